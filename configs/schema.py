@@ -1,0 +1,45 @@
+"""What a config may say. `docs/config.md` describes each key."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Prenetwork(Section):
+    passes: float = Field(gt=0)
+
+
+class Stage(Section):
+    network: str | None = None
+    passes: float = Field(gt=0)
+    overlap: float = Field(default=0.5, gt=0, le=1)
+    sure: float = Field(default=1, gt=0, le=1)
+    carry: float = Field(default=0, ge=0, lt=1)
+    mirror: bool = False
+
+
+class Tracking(Section):
+    find_within: float = Field(default=0.2, ge=0)
+    sweep_every: float = Field(default=3, gt=0)
+    remember_for: float = Field(default=2.5, ge=0)
+
+
+class Config(Section):
+    version: Literal[1] = 1
+    min_face: float = Field(ge=8, le=10_000)
+    min_score: float = Field(ge=0, le=1)
+    prenetwork: Prenetwork
+    modules: tuple[str, ...] = Field(min_length=1)
+    stages: dict[str, Stage]
+    tracking: Tracking = Tracking()
+
+    @model_validator(mode="after")
+    def _modules_have_stages(self) -> Self:
+        for name in self.modules:
+            if name not in self.stages:
+                raise ValueError(f"unknown module {name!r}; choose from {', '.join(self.stages)}")
+        return self
