@@ -1,0 +1,121 @@
+"""Candidates are the rows of a float32 array that the stages hand on. This names its columns and merges its rows."""
+
+import numpy as np
+
+from facesieve.faces import Faces
+from facesieve.vector import LANES, inlined, kernel, load, store
+
+# X and Y are the box's centre. LEVEL is the pyramid level that proposed it. Five x, y pairs start at LANDMARKS.
+LEVEL, LOGIT, X, Y, WIDTH, HEIGHT, LANDMARKS = range(7)
+COLUMNS = LANES
+_SAME_FACE = 0.5  # the overlap from which two boxes are averaged
+MOST_OVERLAP, MOST_NESTED = 0.3, 0.6  # by the two measures of `overlap`, for two faces that are both real
+
+
+@inlined
+def face_size(candidates: np.ndarray, row: int) -> float:
+    return np.sqrt(candidates[row, WIDTH] * candidates[row, HEIGHT])
+
+
+@inlined
+def overlap(first: np.ndarray, i: int, second: np.ndarray, j: int) -> tuple[float, float]:
+    """The area that two boxes share: over their union, and over the smaller of them."""
+    shared = 1.0
+    for centre, length in ((X, WIDTH), (Y, HEIGHT)):
+        span = (first[i, length] + second[j, length]) / 2 - abs(first[i, centre] - second[j, centre])
+        shared *= max(min(span, first[i, length], second[j, length]), 0.0)
+    areas = first[i, WIDTH] * first[i, HEIGHT], second[j, WIDTH] * second[j, HEIGHT]
+    return shared / (areas[0] + areas[1] - shared), shared / min(areas[0], areas[1])
+
+
+def merge(candidates: np.ndarray, most_overlap: float, most_nested: float = 1.0) -> np.ndarray:
+    """Keep the best of each cluster, best first, moved towards the others that frame the same face.
+
+    A box joins a better one that holds its centre and overlaps it by more than either limit.
+    """
+    if len(candidates) < 2:
+        return candidates
+    order = (-candidates[:, LOGIT]).argsort(kind="stable")
+    return _merge(candidates, order, most_overlap, most_nested)
+
+
+def one_for_each_face(candidates: np.ndarray) -> np.ndarray:
+    """The last merge. Earlier, a box inside a better one may yet turn out to be the right one."""
+    return merge(candidates, MOST_OVERLAP, MOST_NESTED)
+
+
+@kernel
+def _merge(candidates: np.ndarray, order: np.ndarray, most_overlap: float, most_nested: float) -> np.ndarray:
+    # Each kept box is listed in the grid cells that it covers, so the work grows with the count, not its square.
+    left, top, right, bottom, smallest = np.inf, np.inf, -np.inf, -np.inf, np.inf
+    for row in range(len(candidates)):
+        left, right = min(left, candidates[row, X]), max(right, candidates[row, X])
+        top, bottom = min(top, candidates[row, Y]), max(bottom, candidates[row, Y])
+        smallest = min(smallest, candidates[row, WIDTH])
+    cell = max(2 * smallest, np.sqrt((right - left) * (bottom - top) / len(candidates)), 1.0)
+    columns, rows = int((right - left) / cell) + 1, int((bottom - top) / cell) + 1
+    latest = np.zeros(columns * rows, np.int64)
+    entries = [(0, 0, 0)]  # slot in `merged`, row in `candidates`, and the cell's entry before this one
+
+    merged, weights, count = np.empty_like(candidates), np.empty(len(candidates), np.float32), 0
+    for row in order:
+        x, y = candidates[row, X] - left, candidates[row, Y] - top
+        entry = latest[int(y / cell) * columns + int(x / cell)]
+        while entry:
+            slot, best, earlier = entries[entry]
+            union, nested = overlap(candidates, row, candidates, best)
+            if (union > most_overlap or nested > most_nested) and _holds_centre(candidates, best, row):
+                if union > _SAME_FACE:
+                    weight = np.exp(candidates[row, LOGIT] - candidates[best, LOGIT])
+                    weights[slot] += weight
+                    mean = load(merged, slot * COLUMNS)
+                    mean += (load(candidates, row * COLUMNS) - mean) * (weight / weights[slot])
+                    store(merged, slot * COLUMNS, mean)
+                    merged[slot, LEVEL], merged[slot, LOGIT] = candidates[best, LEVEL], candidates[best, LOGIT]
+                break
+            entry = earlier
+        if entry:
+            continue
+        store(merged, count * COLUMNS, load(candidates, row * COLUMNS))
+        weights[count] = 1
+        across, down = candidates[row, WIDTH] / 2, candidates[row, HEIGHT] / 2
+        for j in range(max(int((y - down) / cell), 0), min(int((y + down) / cell) + 1, rows)):
+            for i in range(max(int((x - across) / cell), 0), min(int((x + across) / cell) + 1, columns)):
+                entries.append((count, row, latest[j * columns + i]))
+                latest[j * columns + i] = len(entries) - 1
+        count += 1
+    return merged[:count]
+
+
+@inlined
+def _holds_centre(candidates: np.ndarray, outer: int, inner: int) -> bool:
+    across, down = candidates[inner, X] - candidates[outer, X], candidates[inner, Y] - candidates[outer, Y]
+    return 2 * abs(across) < candidates[outer, WIDTH] and 2 * abs(down) < candidates[outer, HEIGHT]
+
+
+def corners(candidates: np.ndarray) -> np.ndarray:
+    """(N, 4) boxes as x1, y1, x2, y2."""
+    centres, halves = candidates[:, X : Y + 1], candidates[:, WIDTH : HEIGHT + 1] / 2
+    return np.hstack([centres - halves, centres + halves])
+
+
+def as_faces(candidates: np.ndarray, frame: np.ndarray, min_score: float, ids: np.ndarray | None = None) -> Faces:
+    """The candidates that reach `min_score` and show in the frame."""
+    boxes, scores, landmarks, rows = _unpack(candidates, frame.shape[1], frame.shape[0], min_score)
+    return Faces(boxes, scores, landmarks, None if ids is None else ids[rows])
+
+
+@kernel
+def _unpack(candidates: np.ndarray, width: int, height: int, min_score: float) -> tuple[np.ndarray, ...]:
+    most, count = len(candidates), 0
+    boxes, scores = np.empty((most, 4), np.float32), np.empty(most, np.float32)
+    landmarks, rows = np.empty((most, 5, 2), np.float32), np.empty(most, np.int64)
+    for row in range(most):
+        scores[count], rows[count] = 1 / (1 + np.exp(-candidates[row, LOGIT])), row
+        for axis, limit in enumerate((width, height)):
+            centre, half = candidates[row, X + axis], candidates[row, WIDTH + axis] / 2
+            boxes[count, axis], boxes[count, axis + 2] = max(centre - half, 0), min(centre + half, limit)
+            for point in range(5):
+                landmarks[count, point, axis] = candidates[row, LANDMARKS + 2 * point + axis]
+        count += scores[count] >= min_score and boxes[count, 0] < boxes[count, 2] and boxes[count, 1] < boxes[count, 3]
+    return boxes[:count], scores[:count], landmarks[:count], rows[:count]

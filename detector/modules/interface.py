@@ -1,0 +1,29 @@
+"""What every module takes and gives."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import numpy as np
+
+from facesieve.configs.schema import Stage
+from facesieve.models import Weights
+from facesieve.pyramid import Pyramid
+
+
+class Scene(NamedTuple):
+    """A frame, and the pyramid that the pre-network has been over."""
+
+    frame: np.ndarray
+    pyramid: Pyramid
+
+
+class Module(ABC):
+    """Holds nothing about any frame, so one module serves many threads."""
+
+    def __init__(self, weights: Weights, stage: Stage) -> None:
+        self.stage = stage
+        self.threshold = weights.threshold(stage.passes)
+
+    @abstractmethod
+    def judge(self, scene: Scene, candidates: np.ndarray, threshold: float) -> np.ndarray:
+        """New rows, in the same order, for the candidates whose new logit reaches `threshold`."""

@@ -1,0 +1,160 @@
+"""The pre-network: a 300-16-1 perceptron that sees every window and throws most of them out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from facesieve.candidates import COLUMNS as CANDIDATE_COLUMNS
+from facesieve.candidates import HEIGHT, LEVEL, LOGIT, WIDTH, X, Y
+from facesieve.errors import ModelError
+from facesieve.models import Weights
+from facesieve.network import TILE_POSITIONS, activate, aligned, multiplier, pack_kernel
+from facesieve.pyramid import (
+    COLUMNS,
+    FACE_HEIGHT,
+    FACE_WIDTH,
+    FIRST_PIXEL,
+    FIRST_WINDOW,
+    REACH,
+    ROW_STRIDE,
+    ROWS,
+    STRIDE,
+    WINDOW_HEIGHT,
+    WINDOW_WIDTH,
+    Pyramid,
+    with_rim,
+)
+from facesieve.vector import LANES, WORD, clip, dot4, floats, inlined, ints, kernel, load, load_words, sqrt, store
+
+HIDDEN_UNITS = LANES
+NOISE_FLOOR = 2.0  # added to a window's standard deviation, so that a blank wall's noise is not blown up
+_multiply = multiplier(1)
+
+
+class Prenetwork(NamedTuple):
+    weights: np.ndarray
+    scales: np.ndarray
+    biases: np.ndarray
+    output_weights: np.ndarray
+    output_scale: float
+    output_bias: float
+    threshold: float
+
+
+def pack_prenetwork(weights: Weights, threshold: float) -> Prenetwork:
+    shapes = [(HIDDEN_UNITS, WINDOW_HEIGHT, WINDOW_WIDTH, 1), (1, 1, 1, HIDDEN_UNITS)]
+    if [layer.kernel.shape for layer in weights.layers] != shapes:
+        raise ModelError(f"the model is damaged: its pre-network is not 300-{HIDDEN_UNITS}-1")
+    hidden, output = weights.layers
+    return Prenetwork(
+        aligned(pack_kernel(np.pad(hidden.kernel, ((0, 0), (0, 0), (0, 1), (0, 0))))),  # whole words in each row
+        hidden.scale.astype(np.float32),
+        hidden.bias.astype(np.float32),
+        np.tile(output.kernel.astype(np.int8).ravel(), WORD),
+        float(output.scale[0]),
+        float(output.bias[0]),
+        threshold,
+    )
+
+
+@kernel
+def scan(network: Prenetwork, pyramid: Pyramid, areas: np.ndarray) -> np.ndarray:
+    """The windows of `areas` that pass, as candidates. Every window's hidden layer is left in the pyramid.
+
+    hidden = ReLU(weights · window / (deviation(window) + floor) + bias). The weights sum to zero, so the
+    window's mean drops out and its contrast can be divided out after the product.
+    """
+    cells = 0
+    for index in range(len(areas)):
+        cells += (areas[index, 3] - areas[index, 1]) * (areas[index, 4] - areas[index, 2])
+    survivors, count = np.empty((cells, CANDIDATE_COLUMNS), np.float32), 0
+    scale, bias = load(network.scales, 0), load(network.biases, 0)
+    pixels, hidden = pyramid.pixels, pyramid.hidden
+
+    for index in range(len(areas)):
+        number, left, top, right, bottom = areas[index]
+        level, step = pyramid.levels[number], pyramid.steps[number]
+        row_stride = level[ROW_STRIDE]
+        first, last = with_rim(left, right, level[COLUMNS])
+        first_row, last_row = with_rim(top, bottom, level[ROWS])
+        windows = last - first
+        starts = np.empty(windows + TILE_POSITIONS, np.int32)
+        for window in range(len(starts)):
+            starts[window] = min(window, windows - 1) * STRIDE
+        sums = np.empty(len(starts) * HIDDEN_UNITS, np.int32)
+        moments = np.zeros((4, windows * STRIDE + WINDOW_WIDTH + 3 * LANES), np.int32)
+        gains = np.empty(windows * STRIDE + LANES, np.float32)
+
+        for row in range(first_row, last_row):
+            corner = level[FIRST_PIXEL] + (row * row_stride + first) * STRIDE
+            _measure_contrast(pixels, corner, row_stride, windows, row == first_row, moments, gains)
+            patch = (WINDOW_HEIGHT, WINDOW_WIDTH + 1, row_stride)
+            _multiply(pixels[corner:], starts, 0, windows, patch, network.weights, 0, HIDDEN_UNITS, sums)
+            at = (level[FIRST_WINDOW] + row * (level[COLUMNS] + 2 * REACH) + first) * HIDDEN_UNITS
+            for window in range(windows):
+                values = floats(load(sums, window * HIDDEN_UNITS)) * gains[np.uintp(window * STRIDE)] * scale + bias
+                store(hidden, at + window * HIDDEN_UNITS, activate(values))
+            if top <= row - REACH < bottom:
+                at += (left + REACH - first) * HIDDEN_UNITS
+                count = _pass_row(network, hidden, at, sums, (number, left, right, row - REACH), step, survivors, count)
+    return survivors[:count]
+
+
+@inlined
+def _measure_contrast(
+    pixels: np.ndarray, corner: int, row_stride: int, windows: int, afresh: bool, moments: np.ndarray, gains: np.ndarray
+) -> None:
+    """gains[x] = 1 / (deviation + floor) of the window at column x.
+
+    The first two rows of `moments` carry each column's sum and sum of squares from one row of windows to the next.
+    """
+    size, width = moments.shape[1], (windows - 1) * STRIDE + WINDOW_WIDTH
+    for x in range(0, width, LANES):
+        sums, squares = load(moments, x), load(moments, size + x)
+        for y in range(0 if afresh else WINDOW_HEIGHT - STRIDE, WINDOW_HEIGHT):
+            entering = load(pixels, corner + y * row_stride + x)
+            sums, squares = sums + entering, dot4(squares, entering, entering)
+        for y in range(0 if afresh else -STRIDE, 0):
+            leaving = load(pixels, corner + y * row_stride + x)
+            sums, squares = sums - leaving, squares - dot4(ints(0), leaving, leaving)
+        store(moments, x, sums)
+        store(moments, size + x, squares)
+    for at in (0, size):
+        for x in range(at, at + width, LANES):
+            store(moments, 2 * size + x, load(moments, x) + load(moments, x + 1) + load(moments, x + 2))
+    area = WINDOW_WIDTH * WINDOW_HEIGHT
+    for x in range(0, windows * STRIDE, LANES):
+        sums, squares = ints(0), ints(0)
+        for third in range(0, WINDOW_WIDTH, 3):
+            sums, squares = sums + load(moments, 2 * size + x + third), squares + load(moments, 3 * size + x + third)
+        deviation = sqrt(clip(floats(squares * area - sums * sums), 0, np.inf)) * (1 / area)
+        store(gains, x, 1 / (deviation + NOISE_FLOOR))
+
+
+@inlined
+def _pass_row(
+    network: Prenetwork,
+    hidden: np.ndarray,
+    at: int,
+    parts: np.ndarray,
+    cells: tuple[int, int, int, int],
+    step: float,
+    survivors: np.ndarray,
+    count: int,
+) -> int:
+    """Apply the output unit to one row of cells, append those that pass, and return the new count."""
+    number, left, right, row = cells
+    weights = load_words(network.output_weights, 0)
+    for cell in range(0, right - left, WORD):
+        store(parts, cell * WORD, dot4(ints(0), load_words(hidden, at + cell * HIDDEN_UNITS), weights))
+    least = (network.threshold - network.output_bias) / network.output_scale
+    for cell in range(right - left):
+        i = np.uint32(cell * WORD)
+        product = parts[i] + parts[i + 1] + parts[i + 2] + parts[i + 3]
+        if product >= least:
+            survivors[count, LEVEL] = number
+            survivors[count, LOGIT] = product * network.output_scale + network.output_bias
+            survivors[count, X], survivors[count, Y] = (left + cell + 0.5) * STRIDE * step, (row * STRIDE + 2) * step
+            survivors[count, WIDTH], survivors[count, HEIGHT] = FACE_WIDTH * step, FACE_HEIGHT * step
+            count += 1
+    return count

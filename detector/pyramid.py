@@ -1,0 +1,162 @@
+"""The grey image pyramid, and the grid of windows on each of its levels.
+
+A level is cut into cells of `STRIDE` pixels, with one window centred on each. Around them lies a rim of
+`REACH` more cells, over repeated edge pixels, so that a face cut by the frame has neighbours like any other.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from facesieve.crops import blend, taps
+from facesieve.network import VECTOR
+from facesieve.vector import (
+    LANES,
+    WORD,
+    dot4,
+    floats,
+    gather_words,
+    inlined,
+    ints,
+    kernel,
+    lane_numbers,
+    load,
+    load_words,
+    store,
+    store_words,
+)
+
+WINDOW_WIDTH, WINDOW_HEIGHT = 15, 20
+STRIDE = 3
+REACH = 2
+LEVELS_PER_OCTAVE = 3
+FACE_WIDTH, FACE_HEIGHT = 11.2, 14.6  # the face that a window is meant for, in its level's pixels
+SMALLEST_WIDTH = 10  # and the narrowest, half a level down
+PAD_LEFT = REACH * STRIDE + (WINDOW_WIDTH - STRIDE) // 2
+PAD_TOP = REACH * STRIDE + (WINDOW_HEIGHT - STRIDE) // 2
+
+# The columns of `Pyramid.levels`. COLUMNS and ROWS count cells, without the rim.
+WIDTH, HEIGHT, COLUMNS, ROWS, FIRST_PIXEL, ROW_STRIDE, FIRST_WINDOW = range(7)
+
+
+class Pyramid(NamedTuple):
+    """`steps` are frame pixels to a level's pixel. `hidden` holds the pre-network's hidden layer for every window."""
+
+    levels: np.ndarray
+    steps: np.ndarray
+    pixels: np.ndarray
+    hidden: np.ndarray
+
+
+def empty_pyramid(width: int, height: int, min_face: float) -> Pyramid:
+    """Levels from `min_face` up to a face that overfills the frame."""
+    first_step = min_face / SMALLEST_WIDTH
+    octaves = math.log2(1.2 * min(width, height) / min_face)
+    steps = [first_step * 2 ** (n / LEVELS_PER_OCTAVE) for n in range(math.ceil(octaves * LEVELS_PER_OCTAVE))]
+    levels, pixels, windows = [], 0, 0
+    for step in steps:
+        size = math.ceil(width / step), math.ceil(height / step)
+        columns, rows = math.ceil(size[0] / STRIDE), math.ceil(size[1] / STRIDE)
+        row_stride = (columns + 2 * REACH) * STRIDE + WINDOW_WIDTH + LANES
+        levels.append([*size, columns, rows, pixels, row_stride, windows])
+        pixels += row_stride * ((rows + 2 * REACH) * STRIDE + WINDOW_HEIGHT)
+        windows += (columns + 2 * REACH) * (rows + 2 * REACH)
+    return Pyramid(
+        np.array(levels, np.int64).reshape(-1, 7),
+        np.array(steps, np.float64),
+        np.zeros(pixels + 4 * VECTOR, np.uint8),
+        np.zeros((windows + LANES) * LANES, np.uint8),
+    )
+
+
+def whole_levels(pyramid: Pyramid) -> np.ndarray:
+    """Areas that cover everything. An *area* is a row of level, left, top, right and bottom, in cells."""
+    areas = np.zeros((len(pyramid.levels), 5), np.int64)
+    areas[:, 0] = np.arange(len(areas))
+    areas[:, 3:] = pyramid.levels[:, COLUMNS : ROWS + 1]
+    return areas
+
+
+@inlined
+def with_rim(first: int, last: int, cells: int) -> tuple[int, int]:
+    """A range of cells as a range of windows, which takes in the rim where it touches an edge."""
+    return first + REACH * (first > 0), last + REACH + REACH * (last == cells)
+
+
+@kernel
+def draw(frame: np.ndarray, pyramid: Pyramid, areas: np.ndarray) -> None:
+    """Fill the areas' pixels, in seven bits: level 0 from the frame, and the others from up to an octave below."""
+    for index in range(len(areas)):
+        number, left, top, right, bottom = areas[index]
+        level = pyramid.levels[number]
+        x1 = left * STRIDE if left else -PAD_LEFT
+        y1 = top * STRIDE if top else -PAD_TOP
+        x2 = right * STRIDE + (PAD_LEFT + 1) * (right == level[COLUMNS])
+        y2 = bottom * STRIDE + (PAD_TOP + 1) * (bottom == level[ROWS])
+        if number == 0:
+            source, step = frame.ravel(), pyramid.steps[0]
+            layout = (0, frame.shape[1], frame.shape[0], frame.shape[1] * 3, 3)
+        else:
+            below = max(number - LEVELS_PER_OCTAVE, 0)
+            origin = pyramid.levels[below]
+            source, step = pyramid.pixels, pyramid.steps[number] / pyramid.steps[below]
+            layout = (_pixel(origin, 0, 0), origin[WIDTH], origin[HEIGHT], origin[ROW_STRIDE], 1)
+        _shrink(source, layout, step, (x1, y1, x2, y2), pyramid.pixels, _pixel(level, 0, 0), level[ROW_STRIDE])
+
+
+@inlined
+def _pixel(level: np.ndarray, x: int, y: int) -> int:
+    return level[FIRST_PIXEL] + (y + PAD_TOP) * level[ROW_STRIDE] + x + PAD_LEFT
+
+
+@inlined
+def _shrink(
+    source: np.ndarray,
+    layout: tuple[int, int, int, int, int],
+    step: float,
+    box: tuple[int, int, int, int],
+    target: np.ndarray,
+    origin: int,
+    target_stride: int,
+) -> None:
+    """Blend two source rows into a line, then weigh words of that line into grey pixels."""
+    start, width, height, row_stride, channels = layout
+    x1, y1, x2, y2 = box
+    lefts, rights, across = _tap_table(x1, x2, step, width)
+    tops, bottoms, down = _tap_table(y1, y2, step, height)
+    first, last = lefts[0] * channels, (rights[-1] + 1) * channels
+    line = np.empty(last - first + VECTOR, np.uint8)
+    whole = min(last - first, (len(source) - start - (height - 1) * row_stride - first) // VECTOR * VECTOR)
+
+    for y in range(y2 - y1):
+        upper, lower = start + tops[y] * row_stride + first, start + bottoms[y] * row_stride + first
+        for i in range(0, whole, VECTOR):
+            words = blend(load_words(source, upper + i), load_words(source, lower + i), down[y])
+            store_words(line, i, words >> 1 & 0x7F7F7F7F if channels == 3 else words)
+        for i in range(whole, last - first):  # a whole vector here could reach past the end of the frame
+            line[i] = (source[upper + i] * (256 - down[y]) + source[lower + i] * down[y]) >> 9
+
+        for x in range(0, x2 - x1, LANES):
+            share = (load(across, x) + 8) >> 4
+            words = gather_words(line, -first, load(lefts, x) * channels)
+            if channels == 3:
+                sums = dot4(ints(32), words, (16 - share) * 0x010201)
+                sums = dot4(sums, gather_words(line, -first, load(rights, x) * 3), share * 0x010201)
+            else:
+                share = share * (load(rights, x) - load(lefts, x))
+                sums = dot4(ints(32), words, (16 - share | share << 8) * WORD)
+            store(target, origin + (y1 + y) * target_stride + x1 + x, sums >> 6)
+
+
+@inlined
+def _tap_table(first: int, last: int, step: float, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    count = -((first - last) // LANES) * LANES
+    lows, highs, shares = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.int32)
+    for i in range(0, count, LANES):
+        position = (floats(lane_numbers() + first + i) + 0.5) * step
+        low, high, share = taps(position, floats(ints(1)) * step, 0, size)
+        store(lows, i, low)
+        store(highs, i, high)
+        store(shares, i, share)
+    return lows, highs, shares

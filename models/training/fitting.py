@@ -1,0 +1,144 @@
+"""Trains one network, in rounds of mining and descent, each of which ends in a checkpoint."""
+
+import math
+import zlib
+from pathlib import Path
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from facesieve.errors import DataError
+from facesieve.models import Model, Weights
+from facesieve.models.training.augment import render
+from facesieve.models.training.examples import BACKGROUND, EXAMPLE, choose, labelled_faces
+from facesieve.models.training.mining import calibrate_prenetwork, mine, random_background
+from facesieve.models.training.networks import CropLearner, WindowLearner
+from facesieve.models.training.pages import Pages
+from facesieve.models.training.recipe import Recipe
+
+_FACE_SHARE = 0.45
+_BATCHES_PER_DRAW = 64  # how long the examples' priorities may go stale
+_WARM_UP = 100
+
+
+class Fitting:
+    """The training of step `name`, after the stages that `model` already has."""
+
+    def __init__(self, pages: Pages, model: Model, recipe: Recipe, name: str) -> None:
+        self.pages, self.model, self.recipe, self.name = pages, model, recipe, name
+        self.step = step = recipe.steps[name]
+        self.rounds = max(2, round(step.rounds * min(recipe.effort, 1)))
+        self.batches_per_round = math.ceil(step.examples * recipe.effort / step.batch / self.rounds)
+        self.batches_done = 0
+
+        rng = self._random(0)
+        torch.manual_seed(rng.integers(1 << 31))
+        self.learner = CropLearner(step, step.crop) if step.crop else WindowLearner(step, recipe.eta)
+        matrices = [block.matrix.weight for block in self.learner.stack.blocks]
+        others = [p for p in self.learner.parameters() if all(p is not matrix for matrix in matrices)]
+        self.optimisers = [
+            torch.optim.Muon(matrices, weight_decay=step.weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.AdamW(others, weight_decay=0, fused=True),
+        ]
+        self.examples = labelled_faces(pages)
+        self.unmined = random_background(pages, 50 if step.crop else 600, rng)
+        self.unmined_per_batch = step.batch // (32 if step.crop else 5) + 1
+        if not len(self.unmined):
+            raise DataError("the images have no background: labelled or ignored boxes cover everything")
+
+    def run(self, checkpoint: Path) -> dict[str, Weights]:
+        if checkpoint.exists():
+            self._restore(checkpoint)
+        batch, done = self.step.batch, self.batches_done
+        total = self.rounds * self.batches_per_round
+        with tqdm(desc=self.name, total=total * batch, initial=done * batch, unit="crop", unit_scale=True) as progress:
+            for number in range(done // self.batches_per_round, self.rounds):
+                rng = self._random(1 + number)
+                progress.set_postfix_str("mining")
+                self._mine(rng)
+                for first in range(0, self.batches_per_round, _BATCHES_PER_DRAW):
+                    batches = min(_BATCHES_PER_DRAW, self.batches_per_round - first)
+                    progress.set_postfix(cost=f"{self._descend(batches, total, rng):.3f}", refresh=False)
+                    progress.update(batches * batch)
+                self._save(checkpoint)
+        return self.export(self._random(1 + self.rounds))
+
+    def export(self, rng: np.random.Generator) -> dict[str, Weights]:
+        self.learner.eval()
+        with torch.no_grad():
+            stages = self.learner.export(self.name, self._render(rng.choice(self.examples, 2048), rng)[0])
+        self.learner.train()
+        if "prenetwork" in stages:
+            stages["prenetwork"] = calibrate_prenetwork(self.pages, stages, self.recipe)
+        return stages
+
+    def _random(self, number: int) -> np.random.Generator:
+        """A stream of its own for each round, so that a resumed run ends as an unbroken one does."""
+        return np.random.default_rng([self.recipe.seed, zlib.crc32(self.name.encode()), number])
+
+    def _mine(self, rng: np.random.Generator) -> None:
+        """Replace what was mined from the next pages in turn. The labelled faces stay, in the first rows."""
+        model = {**self.model, **(self.export(rng) if self.batches_done else {})}
+        if not model:
+            self.examples = np.concatenate([self.examples, self.unmined[::10]])
+            return
+        count = min(self.step.pages_per_round, len(self.pages))
+        first = self.batches_done // self.batches_per_round * count
+        numbers = (
+            np.random.default_rng(self.recipe.seed)
+            .permutation(len(self.pages))
+            .take(range(first, first + count), mode="wrap")
+        )
+        stale = np.isin(self.examples["page"], numbers)
+        stale[: len(self.pages.boxes)] = False
+        mined = mine(self.pages, numbers, model, self.recipe, self.name, rng)
+        self.examples = np.concatenate([self.examples[~stale], mined])
+        if not (self.examples["face"] == BACKGROUND).any():
+            self.examples = np.concatenate([self.examples, self.unmined])
+
+    def _render(self, examples: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        return render(self.pages, examples, self.learner.pattern, self.learner.columns, self.step.jitter, rng)
+
+    def _descend(self, batches: int, total: int, rng: np.random.Generator) -> float:
+        """Take `batches` steps and return their mean cost."""
+        faces, is_face = round(self.step.batch * _FACE_SHARE), self.examples["face"] != BACKGROUND
+        background = self.step.batch - faces - self.unmined_per_batch
+        drawn = [
+            choose(self.examples, among, (batches, n), rng) for among, n in ((is_face, faces), (~is_face, background))
+        ]
+        costs = 0.0
+        for rows in np.hstack(drawn):
+            unmined = self.unmined[rng.integers(len(self.unmined), size=self.unmined_per_batch)]
+            crops, targets = self._render(np.concatenate([self.examples[rows], unmined]), rng)
+            with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
+                cost, errors = self.learner.cost(crops, torch.from_numpy(targets), len(unmined))
+            cost.backward()
+            self.batches_done += 1
+            ramp = min(self.batches_done / min(_WARM_UP, total / 10), 1, 1.25 * (1 - self.batches_done / total) + 0.01)
+            for optimiser in self.optimisers:
+                optimiser.param_groups[0]["lr"] = self.step.learning_rate * ramp
+                optimiser.step()
+                optimiser.zero_grad()
+            old, new = self.examples["error"][rows], errors.numpy()[: len(rows)]
+            self.examples["error"][rows] = np.where(np.isnan(new), old, old + 0.4 * (new - old))
+            costs += cost.item()
+        return costs / batches
+
+    def _save(self, checkpoint: Path) -> None:
+        state = {
+            "batches_done": self.batches_done,
+            "examples": torch.from_numpy(self.examples.view(np.uint8)),
+            "learner": self.learner.state_dict(),
+            "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
+        }
+        partial = checkpoint.with_suffix(".partial")
+        torch.save(state, partial)
+        partial.replace(checkpoint)
+
+    def _restore(self, checkpoint: Path) -> None:
+        state = torch.load(checkpoint, weights_only=True)
+        self.batches_done, self.examples = state["batches_done"], state["examples"].numpy().view(EXAMPLE)
+        self.learner.load_state_dict(state["learner"])
+        for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
+            optimiser.load_state_dict(saved)

@@ -1,0 +1,201 @@
+"""The networks in floating point, and their conversion to the integers that the detector runs."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from facesieve.candidates import COLUMNS, LOGIT, X
+from facesieve.crops import crop_pattern, grid_pattern
+from facesieve.models import Layer, Weights
+from facesieve.models.training.augment import normalise_all
+from facesieve.models.training.examples import WINDOW_FACE_SIZE
+from facesieve.models.training.losses import expert_loss
+from facesieve.models.training.recipe import Crop, Step
+from facesieve.models.training.vmse import vmse_gradient
+from facesieve.modules.context import SIDE
+from facesieve.network import BRIGHTEST
+from facesieve.prenetwork import HIDDEN_UNITS, NOISE_FLOOR
+from facesieve.pyramid import REACH, STRIDE, WINDOW_HEIGHT, WINDOW_WIDTH
+from facesieve.vector import WORD
+
+_RIM = 2 * REACH * STRIDE
+
+
+class Block(nn.Module):
+    """Convolution, batch norm, ReLU. The weights are a matrix, which is what the Muon optimiser takes."""
+
+    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int) -> None:
+        super().__init__()
+        self.shape, self.stride = (outputs, kernel, kernel, inputs), stride
+        self.matrix = nn.Linear(kernel * kernel * inputs, outputs, bias=False)
+        self.norm = nn.BatchNorm2d(outputs, momentum=0.03)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if x.shape[2] == self.shape[1]:  # a matrix product is much faster than a convolution at one position
+            sums = self.matrix(x.permute(0, 2, 3, 1).flatten(1))[:, None, None].permute(0, 3, 1, 2)
+        else:
+            sums = functional.conv2d(x, self.matrix.weight.view(self.shape).permute(0, 3, 1, 2), stride=self.stride)
+        return self.norm(sums).relu_()
+
+    def folded(self) -> tuple[Tensor, Tensor]:
+        return _fold(self.matrix.weight.view(self.shape), self.norm)
+
+
+class Stack(nn.Module):
+    """Blocks, then a linear layer with the outputs of each expert."""
+
+    units: Tensor
+
+    def __init__(self, inputs: int, step: Step) -> None:
+        super().__init__()
+        depths = [inputs, *(layer[0] for layer in step.layers)]
+        self.blocks = [Block(depth, *layer) for depth, layer in zip(depths, step.layers, strict=False)]
+        self.body = nn.Sequential(*self.blocks)
+        self.head = nn.Linear(depths[-1], step.experts * COLUMNS)
+        # Offsets are a tenth the size of logits; this lets one learning rate suit both.
+        self.register_buffer("units", torch.where(torch.arange(COLUMNS) < X, 1.0, 0.1).repeat(step.experts))
+
+    def forward(self, x: Tensor) -> Tensor:
+        features = self.body(x).flatten(1)
+        with torch.autocast("cpu", enabled=False):
+            return (self.head(features.float()) * self.units).view(len(x), -1, COLUMNS)
+
+    def quantised(self, x: Tensor, unit: Tensor, zero: float) -> tuple[Layer, ...]:
+        """Layers for an input byte that means (byte - `zero`) * `unit`. Typical inputs `x` set the ranges."""
+        layers = []
+        for block in self.blocks:
+            x = block(x)
+            next_unit = _activation_unit(x)
+            layers.append(_quantise(*block.folded(), unit, zero, next_unit, block.stride))
+            unit, zero = next_unit, 0
+        head = self.head.weight[:, None, None], self.head.bias
+        return (*layers, _quantise(*head, unit, zero, 1 / self.units))
+
+
+class Learner(nn.Module, ABC):
+    """What the training loop needs to know about a network: its crop, its cost and its integer form."""
+
+    pattern: np.ndarray
+    columns: int
+    stack: Stack
+
+    @abstractmethod
+    def cost(self, crops: np.ndarray, targets: Tensor, unmined: int) -> tuple[Tensor, Tensor]:
+        """The cost of a batch whose last `unmined` rows are random background, and each example's error."""
+
+    @abstractmethod
+    def export(self, name: str, crops: np.ndarray) -> dict[str, Weights]:
+        """Stages for the model file, with ranges set from typical `crops`."""
+
+
+class CropLearner(Learner):
+    _ZERO, _UNIT = 64, 1 / 32
+
+    def __init__(self, step: Step, crop: Crop) -> None:
+        super().__init__()
+        self.settings = crop.model_dump()
+        self.pattern, self.columns = crop_pattern(crop.side, crop.span, crop.fovea), crop.side
+        self.stack = Stack(WORD, step)
+
+    def cost(self, crops: np.ndarray, targets: Tensor, unmined: int) -> tuple[Tensor, Tensor]:
+        return expert_loss(self.stack(self._inputs(crops)), targets)
+
+    def export(self, name: str, crops: np.ndarray) -> dict[str, Weights]:
+        layers = self.stack.quantised(self._inputs(crops), torch.tensor(self._UNIT), self._ZERO)
+        return {name: Weights("convolutional", layers, self.settings)}
+
+    def _inputs(self, crops: np.ndarray) -> Tensor:
+        normalise_all(self.pattern, crops)
+        dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32  # exact in either
+        return torch.from_numpy(crops).to(dtype).sub_(self._ZERO).mul_(self._UNIT).permute(0, 3, 1, 2)
+
+
+class WindowLearner(Learner):
+    """The pre-network, with the VMSE cost on the middle window, and the context module over its hidden layer."""
+
+    class_errors: Tensor
+
+    def __init__(self, step: Step, eta: float) -> None:
+        super().__init__()
+        self.eta, self.columns = eta, WINDOW_WIDTH + _RIM
+        lengths = (WINDOW_WIDTH + _RIM, WINDOW_HEIGHT + _RIM)
+        self.pattern = grid_pattern(*((np.arange(n) - (n - 1) / 2) / WINDOW_FACE_SIZE for n in lengths))
+        self.hidden = nn.Linear(WINDOW_WIDTH * WINDOW_HEIGHT, HIDDEN_UNITS, bias=False)
+        self.norm = nn.BatchNorm2d(HIDDEN_UNITS, momentum=0.03)
+        self.output = nn.Linear(HIDDEN_UNITS, 1)
+        self.stack = Stack(HIDDEN_UNITS, step)
+        self.register_buffer("class_errors", torch.full((2,), 0.25))
+        self._averages = _at_every_window(torch.ones(1, WINDOW_HEIGHT, WINDOW_WIDTH) / self.hidden.in_features)
+
+    def cost(self, crops: np.ndarray, targets: Tensor, unmined: int) -> tuple[Tensor, Tensor]:
+        hidden = self._hidden_layer(crops)
+        cost, errors = expert_loss(self.stack(hidden), targets)
+        logits = self.output(hidden[:, :, REACH, REACH]).float()[:, 0]
+        with torch.no_grad():
+            is_face, outputs = targets[:, LOGIT].nan_to_num(), logits.sigmoid()
+            # The pre-network meets ordinary background; the mined kind is the context module's problem.
+            weights = torch.where(targets[:, LOGIT] == 0, 0.1, 1.0) * ~targets[:, LOGIT].isnan()
+            weights[-unmined:] = 2
+            for label in (0, 1):
+                members = weights * (is_face == label)
+                mean = (members * (is_face - outputs) ** 2).sum() / members.sum().clamp(min=1e-6)
+                self.class_errors[label].lerp_(mean, 0.02)
+            slopes = weights * vmse_gradient(outputs, is_face, self.class_errors[is_face.long()], self.eta)
+        return cost + (logits * slopes).mean(), errors
+
+    def export(self, name: str, crops: np.ndarray) -> dict[str, Weights]:
+        hidden = self._hidden_layer(crops)
+        unit = _activation_unit(hidden)
+        first = _quantise(*_fold(self._kernels()[..., None], self.norm), torch.tensor(1.0), 0, unit, zero_sum=True)
+        second = _quantise(self.output.weight[:, None, None], self.output.bias, unit, 0, torch.tensor(1.0))
+        context = self.stack.quantised(hidden, unit, 0)
+        return {"prenetwork": Weights("prenetwork", (first, second)), name: Weights("context", context)}
+
+    def _kernels(self) -> Tensor:
+        weights = self.hidden.weight
+        return (weights - weights.mean(1, keepdim=True)).view(HIDDEN_UNITS, WINDOW_HEIGHT, WINDOW_WIDTH)
+
+    def _hidden_layer(self, crops: np.ndarray) -> Tensor:
+        words = crops.view(np.uint32).reshape(len(crops), -1)
+        grey = torch.from_numpy((((words & 255) + (words >> 7 & 510) + (words >> 16 & 255)) >> 3).astype(np.float32))
+        grey -= grey.mean(1, keepdim=True).round()  # small whole numbers are exact in bfloat16
+        with torch.autocast("cpu", enabled=False):
+            variances = grey.square() @ self._averages.T - (grey @ self._averages.T).square()
+        sums = functional.linear(grey, _at_every_window(self._kernels())).view(len(grey), SIDE, SIDE, HIDDEN_UNITS)
+        gains = 1 / (variances.clamp(min=0).sqrt() + NOISE_FLOOR)
+        return self.norm((sums * gains.view(len(grey), SIDE, SIDE, 1)).permute(0, 3, 1, 2)).relu_()
+
+
+def _at_every_window(kernels: Tensor) -> Tensor:
+    """One wide matrix that applies the kernels to each window of a patch: far faster than a 15x20 convolution."""
+    shifts = range(0, _RIM + 1, STRIDE)
+    return torch.cat([functional.pad(kernels, (x, _RIM - x, y, _RIM - y)) for y in shifts for x in shifts]).flatten(1)
+
+
+def _fold(kernel: Tensor, norm: nn.BatchNorm2d) -> tuple[Tensor, Tensor]:
+    assert norm.running_mean is not None and norm.running_var is not None
+    gain = norm.weight / (norm.running_var + norm.eps).sqrt()
+    return kernel * gain[:, None, None, None], norm.bias - norm.running_mean * gain
+
+
+def _activation_unit(x: Tensor) -> Tensor:
+    """For each channel, what one step of seven bits stands for."""
+    peaks = x.amax((0, 2, 3))
+    return peaks.clamp(min=float(peaks.max()) / 30 + 1e-6) / BRIGHTEST
+
+
+def _quantise(
+    kernel: Tensor, bias: Tensor, unit: Tensor, zero: float, next_unit: Tensor, stride: int = 1, zero_sum: bool = False
+) -> Layer:
+    kernel = kernel * unit
+    steps = kernel.abs().amax((1, 2, 3)).clamp(min=1e-12) / (126 if zero_sum else 127)
+    exact = (kernel / steps[:, None, None, None]).flatten(1).double()
+    # Rounding the running total carries each weight's error on to the next, so the sum survives.
+    whole = exact.cumsum(1).round().diff(prepend=torch.zeros(len(exact), 1)) if zero_sum else exact.round()
+    bias = bias - zero * steps * whole.sum(1).float()
+    return Layer(
+        whole.view(kernel.shape).to(torch.int8).numpy(), (steps / next_unit).numpy(), (bias / next_unit).numpy(), stride
+    )

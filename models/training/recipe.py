@@ -1,0 +1,63 @@
+"""What a training recipe may say. `recipe.yaml` is the one behind the shipped weights."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+
+from facesieve.configs.layers import Layer, load_layers
+from facesieve.configs.schema import Section
+from facesieve.configs.yaml_file import read_yaml
+from facesieve.vector import WORD
+
+
+class Crop(Section):
+    side: int = Field(gt=0, le=256, multiple_of=WORD)
+    span: PositiveFloat
+    fovea: float = Field(ge=0, lt=1)
+
+
+class Step(Section):
+    """How to train one module. The context module has no crop, and the pre-network is trained with it."""
+
+    crop: Crop | None = None
+    layers: tuple[tuple[PositiveInt, PositiveInt, PositiveInt], ...] = Field(min_length=1)  # channels, kernel, stride
+    experts: Literal[1, 3] = 1
+    examples: PositiveInt
+    batch: int = Field(ge=8)
+    learning_rate: PositiveFloat
+    weight_decay: float = Field(ge=0)
+    rounds: PositiveInt
+    pages_per_round: PositiveInt
+    jitter: PositiveFloat
+    passes: PositiveFloat
+
+    @model_validator(mode="after")
+    def _ends_in_one_position(self) -> Self:
+        side = self.crop.side if self.crop else 5
+        for _, kernel, stride in self.layers:
+            side = (side - kernel) // stride + 1 if side >= kernel else 0
+        if side != 1:
+            raise ValueError("the layers must shrink their input to exactly one position")
+        return self
+
+
+class Recipe(Section):
+    version: Literal[1] = 1
+    seed: int = Field(ge=0)
+    effort: PositiveFloat
+    eta: float = Field(ge=0)
+    windows_passed: PositiveFloat
+    false_boxes: PositiveFloat
+    steps: dict[str, Step]
+
+    @field_validator("steps")
+    @classmethod
+    def _context_comes_first(cls, steps: dict[str, Step]) -> dict[str, Step]:
+        if [name for name, step in steps.items() if step.crop is None] != ["context"]:
+            raise ValueError("every step but context needs a crop")
+        return steps
+
+
+def load_recipe(recipe: Layer = None, **overrides: float | None) -> Recipe:
+    return load_layers(Recipe, read_yaml(Path(__file__).with_name("recipe.yaml")), recipe, overrides)
