@@ -1,0 +1,30 @@
+"""Media in, and files and windows out: the command line, and the Python calls under it."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from facesieve.app.errors import OutputError, SourceError, TruncatedError
+    from facesieve.app.sources.frame import Frame
+    from facesieve.app.sources.opening import open_source
+    from facesieve.app.sources.source import Source
+    from facesieve.app.tracking import track
+
+__all__ = ["Frame", "OutputError", "Source", "SourceError", "TruncatedError", "open_source", "track"]
+
+# `facesieve --help` passes through here, and must not wait for OpenCV or FFmpeg.
+_HOMES = {
+    "Frame": "sources.frame",
+    "OutputError": "errors",
+    "Source": "sources.source",
+    "SourceError": "errors",
+    "TruncatedError": "errors",
+    "open_source": "sources.opening",
+    "track": "tracking",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,11 +1,14 @@
 """Options that several commands share."""
 
+import inspect
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from facesieve.app import defaults
 from facesieve.configs import DEFAULT_PRESET, PRESETS
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -37,3 +40,74 @@ threads = click.option(
 
 # These are named as the arguments of `Detector` and `Tracker`, so a command can pass them on as they come.
 detector_options = combine(preset, config, model, min_face, min_score, threads)
+
+
+class _Size(click.ParamType):
+    name = "WIDTHxHEIGHT"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[int, int]:
+        if not (match := re.fullmatch(r"([1-9][0-9]*)[xX]([1-9][0-9]*)", value)):
+            self.fail(f"{value!r} is not a size such as 1280x720", param, ctx)
+        return int(match[1]), int(match[2])
+
+
+class _Time(click.ParamType):
+    name = "TIME"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        if not re.fullmatch(r"([0-9]+:){0,2}([0-9]+\.?[0-9]*|\.[0-9]+)", value):
+            self.fail(f"{value!r} is not a time such as 90, 1:30 or 0:01:30.5", param, ctx)
+        return sum(float(part) * 60**place for place, part in enumerate(reversed(value.split(":"))))
+
+
+SIZE, TIME = _Size(), _Time()
+
+backend = click.option(
+    "--backend", type=click.Choice(defaults.CAMERA_BACKENDS), help="Camera back end, if not the system's own."
+)
+
+# These are named as the arguments of `open_source`.
+source_options = combine(
+    click.option("--start", type=TIME, help="Begin at this time: seconds, or [H:]M:S."),
+    click.option("--end", type=TIME, help="Stop at this time."),
+    click.option("--size", type=SIZE, metavar=SIZE.name, help="Frame size to ask of a camera."),
+    click.option("--rate", type=click.FloatRange(1, 1000), metavar="FPS", help="Frame rate to ask of a camera."),
+    backend,
+    click.option(
+        "--reconnect",
+        type=click.FloatRange(0),
+        default=defaults.RECONNECT_SECONDS,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long to wait for a lost camera or stream; `inf` waits for ever.",
+    ),
+)
+
+# These are named as the arguments of `VideoWriter`.
+encoder_options = combine(
+    click.option(
+        "--crf",
+        type=click.IntRange(1, 51),
+        default=defaults.CRF,
+        show_default=True,
+        metavar="N",
+        help="Video quality, as x264 counts it: lower is better and larger.",
+    ),
+    click.option(
+        "--encoder-speed",
+        "speed",
+        type=click.Choice(defaults.ENCODER_SPEEDS),
+        default=defaults.ENCODER_SPEED,
+        show_default=True,
+        metavar="NAME",
+        help="x264 preset, from ultrafast to veryslow.",
+    ),
+    click.option("--mute", is_flag=True, help="Leave the sound out of the video."),
+)
+
+force = click.option("--force", is_flag=True, help="Replace output files that exist.")
+
+
+def arguments_for(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
+    """Those of a command's options that `function` has an argument for."""
+    return {name: options[name] for name in inspect.signature(function).parameters if name in options}

@@ -1,0 +1,18 @@
+"""`facesieve cameras`."""
+
+import click
+
+from facesieve.app.commands import options
+
+
+@click.command()
+@options.backend
+def cameras(backend: str | None) -> None:
+    """List the cameras, by the numbers that `run` takes."""
+    from facesieve.app.sources.camera import list_cameras
+
+    found = list_cameras(backend)
+    for camera in found:
+        click.echo(f"{camera.number}\t{camera.name}\t{camera.path}")
+    if not found:
+        click.echo("no cameras found", err=True)

@@ -1,0 +1,64 @@
+"""`facesieve run`."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from facesieve.app.commands import options
+from facesieve.app.commands.options import FILE, arguments_for
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@click.argument("name", metavar="[SOURCE]", default="0")
+@click.option("--output", "-o", type=FILE, help="Write the marked-up video (.mp4, .mov, .mkv) or image.")
+@click.option(
+    "--tracks",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    help="Write the faces as .jsonl, .csv or MOTChallenge .txt; `-` streams JSON Lines.",
+)
+@options.force
+@click.option("--show/--no-show", default=True, help="Open a window, or run at full speed without one.")
+@options.detector_options
+@options.source_options
+@options.encoder_options
+def run(name: str, output: Path | None, tracks: Path | None, force: bool, show: bool, **settings: Any) -> None:
+    """Follow the faces in a camera, stream, video or image.
+
+    SOURCE is a camera's number (0 by default) or device path, an RTSP or HTTP URL, a file, or `demo`.
+    """
+    import facesieve
+    from facesieve.app.errors import WindowError
+    from facesieve.app.job import Job
+    from facesieve.app.outputs.output import Output, check_destinations
+    from facesieve.app.outputs.overlay import draw_faces
+    from facesieve.app.outputs.still import StillWriter
+    from facesieve.app.outputs.tracks import TrackWriter
+    from facesieve.app.outputs.video import VideoWriter
+    from facesieve.app.outputs.window import Window
+    from facesieve.app.sources.opening import open_source
+    from facesieve.app.tracking import Follower
+
+    tracks_file = None if tracks == Path("-") else tracks
+    with open_source(name, **arguments_for(open_source, settings)) as source:
+        check_destinations([output, tracks_file], [source.path, settings["config"], settings["model"]], force)
+        outputs: list[Output] = []
+        if tracks:
+            outputs.append(TrackWriter(tracks_file))
+        if output and source.still:
+            outputs.append(StillWriter(output, draw_faces))
+        elif output:
+            outputs.append(VideoWriter(output, source, draw_faces, **arguments_for(VideoWriter, settings)))
+        follow = Follower(facesieve.Tracker(**arguments_for(facesieve.Tracker, settings)))
+        if show:
+            try:
+                outputs.append(Window(source, draw_faces, follow.survivors))
+            except WindowError as error:
+                log.warning("running without a window: %s", error)
+        job = Job(source)
+        job.run(follow(source), outputs)
+    log.info(job.summary([output, tracks_file]))
+    raise SystemExit(job.exit_code)

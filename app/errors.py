@@ -1,0 +1,24 @@
+"""Faults in reading and writing media. Each message is one line that names the cause."""
+
+from facesieve.errors import FacesieveError
+
+
+class SourceError(FacesieveError):
+    """A camera, stream or file is missing, is not media, is too large or has been lost."""
+
+
+class TruncatedError(SourceError):
+    """A file ends before it says that it does. The frames up to there have been delivered."""
+
+
+class OutputError(FacesieveError):
+    """An output is refused, or cannot be written."""
+
+
+class WindowError(FacesieveError):
+    """No window can be opened here."""
+
+
+def reason(error: Exception) -> str:
+    """What went wrong, without the file name or URL that the system and FFmpeg append."""
+    return getattr(error, "strerror", None) or str(error)

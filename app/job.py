@@ -1,0 +1,95 @@
+"""What a command does around its loop over frames: signals, progress and the summary."""
+
+import logging
+import math
+import signal
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+
+from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+from facesieve.app.outputs.output import Output
+from facesieve.app.sources.frame import Frame
+from facesieve.app.sources.source import Source
+from facesieve.faces import Faces
+
+_STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
+
+@dataclass
+class Job:
+    """Feeds a source's results to outputs, and closes those however it ends."""
+
+    source: Source
+    frames: int = 0
+    ids: set[int] = field(default_factory=set)
+    seconds: float = 0.0
+    stopped_by: int | None = None
+
+    def run(self, results: Iterable[tuple[Frame, Faces]], outputs: Sequence[Output]) -> None:
+        began = time.perf_counter()
+        with self._stopping_on_signals(), ExitStack() as stack:
+            for output in outputs:
+                stack.enter_context(output)
+            progress = stack.enter_context(self._progress())
+            for frame, faces in results:
+                for output in outputs:
+                    output.write(frame, faces)
+                self.frames += 1
+                self.ids.update(() if faces.ids is None else faces.ids.tolist())
+                progress.update()
+        self.seconds = time.perf_counter() - began
+
+    @property
+    def exit_code(self) -> int:
+        """A signal is the usual end of a live run, but it leaves a file's outputs short, and a script should know."""
+        return 128 + self.stopped_by if self.stopped_by and not self.source.live else 0
+
+    def summary(self, written: Iterable[object] = ()) -> str:
+        if self.source.still:
+            parts = [_counted(len(self.ids), "face")]
+        else:
+            pace = f"in {self.seconds:.1f} s ({self.frames / self.seconds:.0f} fps)"
+            parts = [f"{_counted(self.frames, 'frame')} {pace}", _counted(len(self.ids), "track")]
+            if not (self.source.finished or self.source.live):
+                parts.append("stopped early")
+        if self.source.damaged:
+            parts.append(f"{_counted(self.source.damaged, 'damaged packet')} skipped")
+        if self.frames and (names := " and ".join(str(name) for name in written if name)):
+            parts.append(f"wrote {names}")
+        return f"{self.source.name}: {', '.join(parts)}"
+
+    @contextmanager
+    def _stopping_on_signals(self) -> Iterator[None]:
+        """The loop ends between two frames, so that no output is left half written. A second Ctrl-C ends it at once."""
+
+        def stop(number: int, _: object) -> None:
+            self.stopped_by = number
+            self.source.stop()
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+        # A signal that is ignored, as under `nohup`, stays so.
+        heeded = [number for number in _STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+        with ExitStack() as stack:
+            for number in heeded:
+                stack.callback(signal.signal, number, signal.signal(number, stop))
+            yield
+
+    @contextmanager
+    def _progress(self) -> Iterator[tqdm]:
+        """A bar with the frame rate and the time left, when standard error is a terminal."""
+        source = self.source
+        seconds = min(source.length or math.inf, source.span.end) - source.span.start
+        total = round(seconds * source.rate) if 0 < seconds < math.inf else None
+        with (
+            tqdm(total=total, unit=" frames", leave=False, dynamic_ncols=True, disable=source.still or None) as bar,
+            logging_redirect_tqdm([logging.getLogger("facesieve")]),
+        ):
+            yield bar
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

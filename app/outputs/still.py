@@ -1,0 +1,37 @@
+"""Writes a still image."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from facesieve.app.outputs.canvas import Paint, painted
+from facesieve.app.outputs.output import Output, by_ending, writing
+from facesieve.app.sources.frame import Frame
+from facesieve.app.sources.still import IMAGE_FORMATS
+from facesieve.faces import Faces
+
+
+class StillWriter(Output):
+    def __init__(self, path: Path, paint: Paint) -> None:
+        by_ending(path, IMAGE_FORMATS, "an image")
+        self._path, self._paint = path, paint
+
+    def write(self, frame: Frame, faces: Faces) -> None:
+        write_image(self._path, painted(frame.image, faces, self._paint), frame.colour_profile)
+
+    def close(self) -> None:
+        """The file is complete once it is written."""
+
+
+def write_image(path: Path, image: np.ndarray, colour_profile: bytes | None = None) -> None:
+    """Write BGR pixels, and no metadata but the colour profile."""
+    kind = by_ending(path, IMAGE_FORMATS, "an image")
+    options = {"JPEG": {"quality": 95}, "WEBP": {"quality": 95}, "PNG": {"compress_level": 1}}.get(kind, {})
+    # Encoded first, so that an image that the format cannot hold does not cost an older file.
+    encoded = io.BytesIO()
+    with writing(path, ValueError):
+        picture = Image.frombuffer("RGB", image.shape[1::-1], image.tobytes(), "raw", "BGR", 0, 1)
+        picture.save(encoded, kind, icc_profile=colour_profile, **options)
+        path.write_bytes(encoded.getbuffer())

@@ -1,0 +1,140 @@
+"""The preview window and its keys."""
+
+import logging
+import math
+import pickle
+import subprocess
+import sys
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from threading import Lock, Thread
+
+import numpy as np
+
+from facesieve.app.errors import OutputError, WindowError
+from facesieve.app.outputs import viewer
+from facesieve.app.outputs.canvas import Canvas, Paint, Plane, painted
+from facesieve.app.outputs.output import Output
+from facesieve.app.outputs.overlay import draw_status, draw_survivors
+from facesieve.app.outputs.still import write_image
+from facesieve.app.sources.frame import Frame, with_square_pixels
+from facesieve.app.sources.source import Source
+from facesieve.faces import Faces
+
+log = logging.getLogger(__name__)
+
+_ESCAPE = "\x1b"
+_KEYS = "q quit   space pause   s snapshot   p pre-network"
+_LONGEST_WAIT = 0.05
+
+
+class Window(Output):
+    """Plays a file at its own speed and holds a still image. Quitting or closing it stops the source.
+
+    Raises:
+        WindowError: there is no display, or OpenCV was built with no windows.
+    """
+
+    def __init__(self, source: Source, paint: Paint, survivors: Callable[[], np.ndarray]) -> None:
+        self._source, self._paint, self._survivors = source, paint, survivors
+        self._paused = self._shows_survivors = False
+        self._shown: tuple[Frame, Faces, np.ndarray] | None = None
+        self._arrivals: deque[float] = deque(maxlen=30)
+        self._began = -math.inf
+        self._drawing = Lock()
+        self._viewer = subprocess.Popen(
+            # `-P` keeps the working folder off the path. In a session of its own, Ctrl-C reaches only this process.
+            [sys.executable, "-P", "-m", viewer.__name__, f"facesieve: {source.name}"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        assert self._viewer.stdin and self._viewer.stdout
+        self._to_viewer, self._from_viewer = self._viewer.stdin, self._viewer.stdout
+        if (answer := self._from_viewer.readline().decode().strip()) != viewer.READY:
+            self._viewer.communicate()
+            raise WindowError(
+                "a headless OpenCV is installed (`pip install --force-reinstall opencv-python` cures that)"
+                if answer == viewer.HEADLESS
+                else "there is no display"
+            )
+        self._listener = Thread(target=self._listen, name="facesieve-keys", daemon=True)
+        self._listener.start()
+
+    def write(self, frame: Frame, faces: Faces) -> None:
+        if not self._source.live:
+            # After a pause or a slow frame, play on from here and do not hurry to catch up.
+            self._began = max(self._began, time.monotonic() - frame.time - _LONGEST_WAIT)
+            self._wait(lambda: math.inf if self._paused else self._began + frame.time - time.monotonic())
+        # A live source goes on being tracked and recorded behind a paused picture.
+        if not (self._paused and self._shown):
+            self._arrivals.append(time.monotonic())
+            self._shown = frame, faces, self._survivors()
+            self._show()
+        if self._source.still:
+            self._wait(lambda: math.inf)
+
+    def close(self) -> None:
+        self._viewer.kill()
+        self._listener.join()
+        with suppress(OSError):
+            self._to_viewer.close()
+        self._from_viewer.close()
+        self._viewer.wait()
+
+    def _wait(self, seconds_left: Callable[[], float]) -> None:
+        while not self._source.stopped and (seconds := seconds_left()) > 0:
+            time.sleep(min(seconds, _LONGEST_WAIT))
+
+    def _listen(self) -> None:
+        """On its own thread, so that the keys work while the source is stalled."""
+        for line in self._from_viewer:
+            key = chr(int(line)).lower()
+            if key in ("q", _ESCAPE):
+                break
+            self._paused ^= key == " "
+            self._shows_survivors ^= key == "p"
+            if key == "s":
+                self._snapshot()
+            self._show()
+        self._source.stop()
+
+    def _render(self) -> np.ndarray | None:
+        if not self._shown:
+            return None
+        frame, faces, survivors = self._shown
+
+        def paint(canvas: Canvas, faces: Faces) -> None:
+            if self._shows_survivors:
+                draw_survivors(canvas, survivors)
+            self._paint(canvas, faces)
+
+        return with_square_pixels(painted(frame.image, faces, paint), frame.pixel_aspect)
+
+    def _show(self) -> None:
+        # If the viewer has gone, the listener stops the source.
+        with self._drawing, suppress(OSError):
+            if (image := self._render()) is not None:
+                draw_status(Canvas(Plane(image)), f"{self._state()}   {_KEYS}".strip())
+                pickle.dump(image, self._to_viewer, pickle.HIGHEST_PROTOCOL)
+                self._to_viewer.flush()
+
+    def _state(self) -> str:
+        if self._paused:
+            return "paused"
+        seconds = self._arrivals[-1] - self._arrivals[0]
+        return f"{(len(self._arrivals) - 1) / seconds:.0f} fps" if seconds else ""
+
+    def _snapshot(self) -> None:
+        if (image := self._render()) is not None:
+            path = next(path for number in count(1) if not (path := Path(f"facesieve-{number:03}.png")).exists())
+            try:
+                write_image(path, image)
+                log.info("saved %s", path)
+            except OutputError as error:
+                log.warning("%s", error)

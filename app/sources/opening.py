@@ -1,0 +1,72 @@
+"""Tells from its name what kind of source is meant."""
+
+import math
+import os
+import re
+import stat
+from pathlib import Path
+
+from facesieve.app.defaults import RECONNECT_SECONDS
+from facesieve.app.errors import SourceError, reason
+from facesieve.app.redaction import is_url, redact
+from facesieve.app.sources.camera import Camera
+from facesieve.app.sources.container import Container
+from facesieve.app.sources.demo import Demo
+from facesieve.app.sources.source import Source, Span
+from facesieve.app.sources.still import IMAGE_FORMATS, Still
+from facesieve.app.sources.stream import Stream, is_live
+from facesieve.app.sources.video import Video
+
+SourceName = int | str | os.PathLike[str]
+
+
+def open_source(
+    source: SourceName = 0,
+    *,
+    start: float | None = None,
+    end: float | None = None,
+    size: tuple[int, int] | None = None,
+    rate: float | None = None,
+    backend: str | None = None,
+    reconnect: float = RECONNECT_SECONDS,
+) -> Source:
+    """Open a camera, stream, video or image.
+
+    Args:
+        source: a camera's number or device path, a URL, a file, or "demo". A `Path` is never a number or the demo.
+        start, end: the range of time to deliver, in seconds. A live source's time counts from its first frame.
+        size, rate, backend: the (width, height), frames a second and OpenCV back end to ask of a camera.
+        reconnect: for how many seconds to keep trying when a camera or stream is lost.
+
+    Raises:
+        SourceError: it is missing, is not media, or is too large.
+    """
+    span = Span(start or 0.0, math.inf if end is None else end)
+    if (device := _camera_device(source)) is not None:
+        return Camera(device, span, reconnect, size, rate, backend)
+    if size or rate or backend:
+        raise SourceError(f"size, rate and back end are for cameras, and {redact(str(source))} is not one")
+    if source == "demo":
+        return Demo(span)
+    if isinstance(source, str) and is_url(source):
+        container = Container(source)
+        return Stream(source, container, span, reconnect) if is_live(container) else Video(container, span)
+    return _open_file(Path(str(source) if isinstance(source, int) else source), span)
+
+
+def _camera_device(source: SourceName) -> int | str | None:
+    if isinstance(source, int) or (isinstance(source, str) and re.fullmatch(r"[0-9]{1,4}", source)):
+        return int(source)
+    return os.fspath(source) if os.path.realpath(source).startswith(("/dev/video", "/dev/v4l/")) else None
+
+
+def _open_file(path: Path, span: Span) -> Source:
+    try:
+        status = path.stat()
+    except OSError as error:
+        raise SourceError(f"cannot open {redact(str(path))}: {reason(error)}") from None
+    if stat.S_ISDIR(status.st_mode):
+        raise SourceError(f"{path} is a folder, not a video or an image")
+    if stat.S_ISREG(status.st_mode) and not status.st_size:
+        raise SourceError(f"{path} is empty")
+    return Still(path, span) if path.suffix.lower() in IMAGE_FORMATS else Video(Container(path), span, path)

@@ -1,0 +1,128 @@
+"""Turns decoded pictures into frames as a player would show them: progressive, upright and in standard range."""
+
+import struct
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, groupby
+from typing import NamedTuple
+
+import av
+import av.filter
+import numpy as np
+from av.video.reformatter import ColorTrc, VideoReformatter
+
+from facesieve.app.sources.container import Decoded
+from facesieve.app.sources.frame import Frame
+
+_HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+_TONE_MAP = "out_transfer=bt709:out_primaries=bt709:out_color_matrix=bt709:out_range=tv:intent=perceptual"
+# That keeps the highlights, but leaves the mid-tones, and so the faces, about a fifth too dark.
+_LIFT = "y=16+(clipval-16)*(1.25-0.25*((clipval-16)/219)^2):u=128+(val-128)*1.2:v=128+(val-128)*1.2"
+
+Filter = tuple[str, str | None]
+
+
+class _Layout(NamedTuple):
+    """All that decides which filters a picture needs."""
+
+    width: int
+    height: int
+    format: str
+    matrix: int
+    range: int
+    hdr: bool
+    interlaced: bool
+    turns: tuple[str, ...]
+
+    @classmethod
+    def of(cls, decoded: Decoded) -> "_Layout":
+        picture = decoded.picture
+        return cls(
+            picture.width,
+            picture.height,
+            picture.format.name,
+            picture.colorspace,
+            picture.color_range,
+            picture.color_trc in _HDR,
+            picture.interlaced_frame,
+            _turns(picture),
+        )
+
+    @property
+    def sideways(self) -> bool:
+        return "transpose" in self.turns
+
+    @property
+    def upright_size(self) -> tuple[int, int]:
+        return (self.height, self.width) if self.sideways else (self.width, self.height)
+
+    def filters(self, size: tuple[int, int]) -> list[Filter]:
+        filters: list[Filter] = []
+        if self.interlaced:
+            filters.append(("bwdif", "mode=send_frame"))
+        if self.hdr:
+            filters += [("scale", _TONE_MAP), ("format", "yuv420p"), ("lutyuv", _LIFT)]
+        filters += [(turn, None) for turn in self.turns]
+        if self.upright_size != size:
+            box = "{}:{}".format(*size)
+            filters += [("scale", f"{box}:force_original_aspect_ratio=decrease"), ("format", "yuv444p")]
+            filters.append(("pad", f"{box}:-1:-1"))
+        return filters
+
+
+class Upright:
+    """Every frame gets the size of the first, so that boxes mean the same throughout."""
+
+    def __init__(self) -> None:
+        self._size: tuple[int, int] | None = None
+        self._converter = VideoReformatter()
+
+    def __call__(self, pictures: Iterable[Decoded]) -> Iterator[Frame]:
+        for layout, run in groupby(pictures, _Layout.of):
+            self._size = self._size or layout.upright_size
+            filters = layout.filters(self._size)
+            for picture, time, duration, aspect in _filtered(run, layout, filters) if filters else run:
+                pixel_aspect = 1 / aspect if layout.sideways else aspect
+                yield Frame(self._bgr(picture), time, duration, pixel_aspect=pixel_aspect, picture=picture)
+
+    def _bgr(self, picture: av.VideoFrame) -> np.ndarray:
+        converted = self._converter.reformat(picture, format="bgr24", threads=1)
+        # A caller may draw on the image, so it must not be the decoder's own memory.
+        return np.array(converted.to_ndarray(), order="C", copy=converted is picture or None)
+
+
+def _turns(picture: av.VideoFrame) -> tuple[str, ...]:
+    """The filters that do what the display matrix asks, which is to move (x, y) to (ax + cy, bx + dy)."""
+    if (matrix := picture.side_data.get("DISPLAYMATRIX")) is None:
+        return ()
+    a, b, _, c, d, *_ = struct.unpack("9i", bytes(matrix))
+    sideways = abs(b) > abs(a)
+    across, down = (c, b) if sideways else (a, d)
+    return tuple(
+        name for name, needed in {"transpose": sideways, "hflip": across < 0, "vflip": down < 0}.items() if needed
+    )
+
+
+def _filtered(run: Iterable[Decoded], layout: _Layout, filters: list[Filter]) -> Iterator[Decoded]:
+    graph = av.filter.Graph()
+    entry = graph.add(
+        "buffer",
+        video_size=f"{layout.width}x{layout.height}",
+        pix_fmt=layout.format,
+        colorspace=str(layout.matrix),
+        range=str(layout.range),
+        time_base="1/1000",
+    )
+    graph.link_nodes(entry, *(graph.add(*filter) for filter in filters), graph.add("buffersink")).configure()
+
+    # One picture comes out for each that goes in, but the deinterlacer runs one behind.
+    waiting: deque[Decoded] = deque()
+    for decoded in chain(run, [None]):
+        graph.vpush(decoded.picture if decoded else None)
+        if decoded:
+            waiting.append(decoded)
+        with suppress(av.BlockingIOError, av.EOFError):
+            while waiting:
+                picture = graph.vpull()
+                yield waiting.popleft()._replace(picture=picture)

@@ -1,0 +1,84 @@
+"""The real window, on a virtual display. The scripted command has imported PyAV by the time it opens one."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import cv2
+import pytest
+
+from .media import PATCH, clip, eventually, ffmpeg, frame_times, need, picture, plays, records
+
+
+@pytest.fixture(scope="module")
+def screen():
+    need("Xvfb", "xdotool", "openbox")
+    with subprocess.Popen(["Xvfb", "-displayfd", "1"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        env = {"DISPLAY": f":{int(server.stdout.readline())}"}
+        with subprocess.Popen(["openbox"], env=os.environ | env, stderr=subprocess.DEVNULL) as manager:
+            yield env
+            manager.kill()
+        server.terminate()
+
+
+def xdotool(screen, *arguments):
+    return subprocess.run(["xdotool", *arguments], env=os.environ | screen, capture_output=True, text=True).stdout
+
+
+def wait_for_window(screen, title):
+    eventually(lambda: xdotool(screen, "getactivewindow", "getwindowname").strip() == f"facesieve: {title}")
+
+
+def snapshot(screen):
+    path = Path(f"facesieve-{len(list(Path().glob('facesieve-*'))) + 1:03}.png")
+    xdotool(screen, "key", "s")
+    return eventually(lambda: path.exists() and path.read_bytes().endswith(b"IEND\xaeB`\x82") and [cv2.imread(path)])[0]
+
+
+def test_an_image_stays_on_show_and_the_keys_work(screen, spawn):
+    cv2.imwrite("in.png", picture())
+    process = spawn("in.png", "--tracks", "-", env=screen)
+    process.stdout.readline()
+    wait_for_window(screen, "in.png")
+    plain = snapshot(screen)
+    xdotool(screen, "key", "p")
+    with_survivors = snapshot(screen)
+    assert plain[35, PATCH[0]].tolist() == [0, 200, 255]
+    assert (plain[15, 4] == picture()[15, 4]).all()
+    assert with_survivors[15, 4].tolist() == [60, 60, 255]
+
+    shown = ffmpeg(f"-f x11grab -i {screen['DISPLAY']} -frames:v 1 -f rawvideo -pix_fmt bgr24 -").stdout
+    assert bytes([0, 200, 255]) * 20 in shown
+    xdotool(screen, "key", "q")
+    assert process.wait(30) == 0
+
+
+def test_pausing_holds_a_file_and_closing_the_window_leaves_complete_files(screen, spawn):
+    tracks = Path("out.jsonl")
+    process = spawn(clip(Path("in.mp4"), seconds=60), "--output", "out.mp4", "--tracks", tracks, env=screen)
+    wait_for_window(screen, "in.mp4")
+    eventually(lambda: tracks.exists() and len(records(tracks)) > 2)
+    xdotool(screen, "key", "space")
+    snapshot(screen)
+    held = len(records(tracks))
+    time.sleep(0.4)
+    assert len(records(tracks)) <= held + 1
+    xdotool(screen, "key", "space")
+    eventually(lambda: len(records(tracks)) > held + 3)
+    xdotool(screen, "key", "alt+F4")
+    assert process.wait(30) == 0
+    assert plays("out.mp4")
+    assert len(frame_times("out.mp4")) == len(records(tracks)) < 1500
+
+
+def test_a_headless_opencv_names_the_cure(spawn):
+    Path("site").mkdir()
+    Path("site/sitecustomize.py").write_text(
+        "import cv2\n"
+        "def refuse(*_): raise cv2.error('The function is not implemented. Rebuild the library')\n"
+        "cv2.namedWindow = refuse\n"
+    )
+    process = spawn("demo", "--end", 0.1, env={"PYTHONPATH": "site"})
+    assert "headless OpenCV is installed (`pip install" in process.communicate()[1]
+    assert process.returncode == 0
