@@ -1,5 +1,6 @@
 """Reads packets and pictures from anything that FFmpeg opens. Files and streams both stand on it."""
 
+import errno
 import math
 import ssl
 from collections.abc import Callable, Iterable, Iterator
@@ -52,7 +53,10 @@ class Container:
         except av.InvalidDataError:
             raise self._not_media() from None
         except av.FFmpegError as error:
-            raise SourceError(f"cannot open {self.name}: {describe(error)}") from None
+            # FFmpeg has no error of its own for a certificate that it does not trust.
+            untrusted = error.errno == errno.EIO and self.name.startswith(("https:", "rtsps:", "rtmps:"))
+            hint = "; if it has a certificate of its own, name that file in SSL_CERT_FILE" if untrusted else ""
+            raise SourceError(f"cannot open {self.name}: {describe(error)}{hint}") from None
         try:
             self.video = self._choose_video()
         except SourceError:

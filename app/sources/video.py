@@ -11,6 +11,7 @@ from facesieve.app.errors import SourceError, TruncatedError
 from facesieve.app.sources.container import Container, Decoded, describe
 from facesieve.app.sources.frame import Frame
 from facesieve.app.sources.source import Source, Span
+from facesieve.app.sources.truncation import promises_more
 from facesieve.app.sources.upright import Upright
 
 # Seconds to read on either side of the span, since neither sound nor reordered pictures lie exactly at their time.
@@ -54,7 +55,9 @@ class Video(Source):
             self._fault = SourceError(f"cannot read {self.name} to its end: {describe(error)}")
         else:
             reached = self._container.reached
-            if reached < self.span.end and ((packet and packet.is_corrupt) or _promises_more(self._container)):
+            if reached < self.span.end and (
+                (packet and packet.is_corrupt) or promises_more(self._container, self.path)
+            ):
                 self._fault = TruncatedError(f"{self.name} is truncated: it breaks off at {reached:.2f} s")
         yield None
 
@@ -68,20 +71,3 @@ class Video(Source):
 
     def _release(self) -> None:
         self._container.close()
-
-
-def _promises_more(container: Container) -> bool:
-    """Whether the header tells of more than was read. Formats with no index and no stated length cannot tell."""
-    file, video = container.input, container.video
-    last_entries = [stream.index_entries[-1] for stream in (video, *container.audio) if len(stream.index_entries)]
-    if file.size and any(entry.pos + entry.size > file.size for entry in last_entries):
-        return True
-    if file.format.name == "avi":
-        # FFmpeg shortens the length of a truncated AVI to fit, but leaves its frame count.
-        stated = float(video.frames * container.time_base)
-    elif file.format.name in ("matroska,webm", "flv") and video.duration is None:
-        # A stream has a length of its own here only when FFmpeg guessed it from the bit rate.
-        stated = (container.length or 0) - container.origin
-    else:
-        return False
-    return stated - container.reached > max(0.25, float(2 / container.rate))

@@ -61,6 +61,27 @@ def test_a_wrong_password_is_named_and_not_shown(serve):
     assert "letmein" not in str(caught.value)
 
 
+def test_a_recording_goes_on_across_a_reconnection_with_its_sound(serve, spawn):
+    server, tracks = serve("http"), Path("out.jsonl")
+    process = spawn(server.url, "--no-show", "--output", "out.mp4", "--tracks", tracks)
+    eventually(lambda: lines_in(tracks))
+    server.kill()
+    server.start()
+    before = lines_in(tracks)
+    eventually(lambda: lines_in(tracks) > before + 45)
+    process.terminate()
+    assert process.wait() == 0
+    assert plays("out.mp4")
+    assert frame_times("out.mp4") == pytest.approx([line["time"] for line in records(tracks)], abs=0.03)
+    assert_in_step(tracks, "out.mp4", after=before + 5)
+
+
+def assert_in_step(tracks, video, after=0):
+    """The server hides the patch during each beep."""
+    blink = next(line["time"] for line in records(tracks)[after:] if not line["faces"])
+    assert np.abs(np.subtract(beep_times(video), blink)).min() < 0.12
+
+
 def lines_in(path):
     return path.read_text().count("\n") if path.exists() else 0
 
@@ -75,8 +96,7 @@ def test_a_lost_stream_is_an_error_that_keeps_the_outputs_and_the_password(serve
     assert errors.splitlines()[-1].startswith(f"Error: lost http://127.0.0.1:{server.port}")
     assert plays("out.mp4")
     assert len(frame_times("out.mp4")) == len(records(Path("out.jsonl")))
-    blink = next(line["time"] for line in records(Path("out.jsonl")) if not line["faces"])
-    assert np.abs(np.subtract(beep_times("out.mp4"), blink)).min() < 0.12
+    assert_in_step(Path("out.jsonl"), "out.mp4")
     assert PASSWORD not in errors
     assert not any(PASSWORD.encode() in path.read_bytes() for path in tmp_path.iterdir())
 

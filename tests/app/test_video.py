@@ -241,7 +241,8 @@ def test_a_damaged_packet_is_skipped_and_counted(run):
 
 
 @pytest.mark.parametrize(
-    ("name", "options"), [("in.mp4", "-movflags faststart"), ("in.mkv", ""), ("in.avi", ""), ("in.flv", "")]
+    ("name", "options"),
+    [("in.mp4", "-movflags faststart"), *((f"in.{ending}", "") for ending in ("mkv", "avi", "flv", "wmv", "mxf"))],
 )
 def test_a_truncated_file_is_an_error_that_keeps_what_was_read(run, name, options):
     source = clip(Path(name), f"-g 1 {options}", seconds=4, sound=True)
@@ -254,7 +255,13 @@ def test_a_truncated_file_is_an_error_that_keeps_what_was_read(run, name, option
 
 
 @pytest.mark.parametrize(
-    "options", ["-live 1 -c:a pcm_s16le", "-live 1 -c:a libmp3lame -b:a 8k -ar 8000", "-output_ts_offset 30"]
+    "options",
+    [
+        "-live 1 -c:a pcm_s16le",
+        "-live 1 -c:a libmp3lame -b:a 8k -ar 8000",
+        "-output_ts_offset 30",
+        *(f"-seekable 0 -c:a pcm_s16le -f {format}" for format in ("avi", "asf")),
+    ],
 )
 def test_a_whole_file_with_an_odd_length_in_its_header_is_not_called_truncated(convert, options):
     assert len(convert(clip(Path("in.mkv"), f"-c:v mjpeg {options}", sound=True))) == 25
