@@ -23,8 +23,9 @@ class Stage(Section):
 
 
 class Tracking(Section):
+    modules: tuple[str, ...] = Field(default=("verifier", "arbiter"), min_length=1)
     find_within: float = Field(default=0.2, ge=0)
-    sweep_every: float = Field(default=3, gt=0)
+    sweep_every: float = Field(default=3, ge=0.1)
     remember_for: float = Field(default=2.5, ge=0)
 
 
@@ -39,7 +40,7 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _modules_have_stages(self) -> Self:
-        for name in self.modules:
+        for name in (*self.modules, *self.tracking.modules):
             if name not in self.stages:
                 raise ValueError(f"unknown module {name!r}; choose from {', '.join(self.stages)}")
         return self

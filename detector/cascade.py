@@ -12,7 +12,7 @@ from facesieve.errors import ConfigError
 from facesieve.models import Model, Weights
 from facesieve.modules import Module, Scene, build_module
 from facesieve.prenetwork import pack_prenetwork, scan
-from facesieve.pyramid import draw, empty_pyramid, whole_levels
+from facesieve.pyramid import LEVELS_PER_OCTAVE, draw, empty_pyramid, whole_levels
 from facesieve.workers import share
 
 Observer = Callable[[str, np.ndarray], None]
@@ -29,40 +29,43 @@ class Cascade:
     def __init__(self, config: Config, model: Model, threads: int = 1) -> None:
         if not isinstance(threads, int) or threads < 1:
             raise ConfigError(f"threads must be a whole number of at least 1, got {threads!r}")
-        self.config, self.threads = config, threads
-        weights = _trained(model, "prenetwork")
+        self.config, self.threads, self._model = config, threads, model
+        weights = self._trained("prenetwork")
         self.prenetwork = pack_prenetwork(weights, weights.threshold(config.prenetwork.passes))
-        stages = [(name, config.stages[name]) for name in config.modules]
-        self.modules = [(name, build_module(_trained(model, s.network or name), s)) for name, s in stages]
+        self._built: dict[str, Module] = {}
+        self.modules = [(name, self.module(name)) for name in config.modules]
+
+    def module(self, name: str) -> Module:
+        if name not in self._built:
+            stage = self.config.stages[name]
+            self._built[name] = build_module(self._trained(stage.network or name), stage)
+        return self._built[name]
 
     def scene(self, frame: np.ndarray) -> Scene:
         return Scene(frame, empty_pyramid(frame.shape[1], frame.shape[0], self.config.min_face))
 
     def search(self, scene: Scene, observe: Observer = _unobserved) -> np.ndarray:
         """The candidates that pass every stage, best first."""
-        areas = whole_levels(scene.pyramid)
-        self.draw(scene, areas)
-        observe("pyramid", areas)
-        candidates = self.propose(scene, areas)
-        observe("prenetwork", candidates)
+        candidates = self.propose(scene, observe=observe)
         for name, module in self.modules:
             candidates = self.apply(module, scene, candidates)
             observe(name, candidates)
         return candidates
 
-    def draw(self, scene: Scene, areas: np.ndarray) -> None:
-        """`areas` are in order of level."""
-        work = partial(draw, scene.frame, scene.pyramid)
-        if self.threads == 1:
-            return work(areas)
-        # The first octave is drawn from level 0, so each of the two can be shared out. Little is left after that.
-        base, octave, rest = np.split(areas, areas[:, 0].searchsorted([1, 4]))
-        self._share_areas(work, base)
-        self._share_areas(work, octave)
-        work(rest)
-
-    def propose(self, scene: Scene, areas: np.ndarray) -> np.ndarray:
-        return _joined(self._share_areas(partial(scan, self.prenetwork, scene.pyramid), areas))
+    def propose(
+        self, scene: Scene, part: tuple[np.ndarray, np.ndarray] | None = None, observe: Observer = _unobserved
+    ) -> np.ndarray:
+        """The windows that the pre-network passes: everywhere, or in `part`, the areas to draw and to scan."""
+        if part is None:
+            areas = whole_levels(scene.pyramid)
+            self._draw_whole(scene, areas)
+        else:
+            drawn, areas = part
+            draw(scene.frame, scene.pyramid, True, drawn)
+        observe("pyramid", areas)
+        candidates = _joined(self._share_areas(partial(scan, self.prenetwork, scene.pyramid), areas))
+        observe("prenetwork", candidates)
+        return candidates
 
     def apply(self, module: Module, scene: Scene, candidates: np.ndarray) -> np.ndarray:
         """Let one module judge the candidates that are in doubt, and merge what overlaps."""
@@ -72,6 +75,18 @@ class Cascade:
             parts, candidates = [candidates[sure]], candidates[~sure]
         parts += share(lambda rows: module.judge(scene, rows, module.threshold), candidates, self.threads)
         return merge(_joined(parts), stage.overlap)
+
+    def _draw_whole(self, scene: Scene, areas: np.ndarray) -> None:
+        work = partial(draw, scene.frame, scene.pyramid, False)
+        # The first octave is drawn from level 0, so each of the two can be shared out. Little is left after that.
+        self._share_areas(work, areas[:1])
+        self._share_areas(work, areas[1 : 1 + LEVELS_PER_OCTAVE])
+        work(areas[1 + LEVELS_PER_OCTAVE :])
+
+    def _trained(self, name: str) -> Weights:
+        if name not in self._model:
+            raise ConfigError(f"the model has no network called {name!r}; it has {', '.join(self._model)}")
+        return self._model[name]
 
     def _share_areas(self, work: Callable[[np.ndarray], np.ndarray], areas: np.ndarray) -> list[np.ndarray]:
         if self.threads == 1 or not len(areas):
@@ -86,14 +101,10 @@ class Cascade:
 
 
 def logit_of(probability: float) -> float:
+    if probability in (0, 1):
+        return math.inf if probability else -math.inf
     return math.log(probability / (1 - probability))
 
 
 def _joined(parts: list[np.ndarray]) -> np.ndarray:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
-
-
-def _trained(model: Model, name: str) -> Weights:
-    if name not in model:
-        raise ConfigError(f"the model has no network called {name!r}; it has {', '.join(model)}")
-    return model[name]

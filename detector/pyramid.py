@@ -85,8 +85,11 @@ def with_rim(first: int, last: int, cells: int) -> tuple[int, int]:
 
 
 @kernel
-def draw(frame: np.ndarray, pyramid: Pyramid, areas: np.ndarray) -> None:
-    """Fill the areas' pixels, in seven bits: level 0 from the frame, and the others from up to an octave below."""
+def draw(frame: np.ndarray, pyramid: Pyramid, direct: bool, areas: np.ndarray) -> None:
+    """Fill the areas' pixels, in seven bits: level 0 from the frame, and the others from up to an octave below.
+
+    With `direct` all come from the frame, which is coarser and slower but needs no other level to be up to date.
+    """
     for index in range(len(areas)):
         number, left, top, right, bottom = areas[index]
         level = pyramid.levels[number]
@@ -94,8 +97,8 @@ def draw(frame: np.ndarray, pyramid: Pyramid, areas: np.ndarray) -> None:
         y1 = top * STRIDE if top else -PAD_TOP
         x2 = right * STRIDE + (PAD_LEFT + 1) * (right == level[COLUMNS])
         y2 = bottom * STRIDE + (PAD_TOP + 1) * (bottom == level[ROWS])
-        if number == 0:
-            source, step = frame.ravel(), pyramid.steps[0]
+        if number == 0 or direct:
+            source, step = frame.ravel(), pyramid.steps[number]
             layout = (0, frame.shape[1], frame.shape[0], frame.shape[1] * 3, 3)
         else:
             below = max(number - LEVELS_PER_OCTAVE, 0)

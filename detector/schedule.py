@@ -1,0 +1,162 @@
+"""Decides which windows of a video frame are worth searching, and notices cuts.
+
+The frame is cut into tiles. A tile falls *due* when its pixels change, when a face is lost near it, or when
+the slow sweep reaches it. A cursor runs through every row of the pyramid once in `find_within` seconds and
+searches the cells that lie on due tiles, so each due tile is seen at every size within that time.
+"""
+
+import math
+
+import numpy as np
+
+from facesieve.candidates import HEIGHT, WIDTH, X, Y
+from facesieve.configs.schema import Tracking
+from facesieve.pyramid import COLUMNS, REACH, ROWS, STRIDE, WINDOW_HEIGHT, Pyramid
+from facesieve.vector import LANES, clip, inlined, ints, kernel, load, store, total
+
+_TILE = 0.8  # in smallest faces, so that every face covers some tile's sample
+_SAMPLE = 3 * LANES  # the bytes read from each tile: a run of sixteen pixels
+_CHANGE_FLOOR, _CHANGE_SHARE = 4, 0.08  # a change is more than this many grey levels, plus this share of the brightness
+_CUT_SHARE, _CUT_JUMP = 0.25, 2.5  # a cut changes this share of the brightness, and this many times the usual
+_BAND = 4  # rows of cells that share one set of column ranges
+_DRAW_MARGIN = REACH + WINDOW_HEIGHT // 2 // STRIDE
+
+
+class Schedule:
+    def __init__(self, frame: np.ndarray, pyramid: Pyramid, min_face: float, tracking: Tracking) -> None:
+        self._pyramid, self._tracking = pyramid, tracking
+        self._tile = round(_TILE * min_face)
+        grid = math.ceil(frame.shape[0] / self._tile), math.ceil(frame.shape[1] / self._tile)
+        self._due = np.full(grid, -np.inf)  # when each tile last fell due
+        self._samples = np.zeros((2, *grid, _SAMPLE), np.uint8)  # as of its last change, and of the last frame
+        self._clock = self._usual_change = 0.0
+        self._elapsed = math.inf
+        _watch(frame, self._tile, self._samples, self._due, -np.inf)
+
+    def watch(self, frame: np.ndarray, elapsed: float) -> bool:
+        """Move on to the next frame, `elapsed` seconds later. Returns whether it begins a new shot."""
+        self._clock += elapsed
+        self._elapsed = elapsed
+        change = _watch(frame, self._tile, self._samples, self._due, self._clock)
+        cut = change > max(_CUT_SHARE, _CUT_JUMP * self._usual_change)
+        # A fast pan changes as much as a cut does, but it goes on doing so.
+        self._usual_change = max(change, 0.7 * self._usual_change)
+        return cut
+
+    def look_around(self, places: np.ndarray) -> None:
+        """Make the tiles near these candidates due."""
+        _mark_around(self._due, self._tile, places, self._clock)
+
+    def areas(self) -> tuple[np.ndarray, np.ndarray]:
+        """The areas to draw and the areas to scan in this frame."""
+        tracking = self._tracking
+        timing = (self._clock, self._elapsed, tracking.find_within, tracking.sweep_every)
+        return _plan(self._pyramid.levels, self._pyramid.steps, self._due, self._tile, timing)
+
+
+@kernel
+def _watch(frame: np.ndarray, tile: int, samples: np.ndarray, due: np.ndarray, now: float) -> float:
+    """Mark the tiles that changed. Returns the change since the last frame, as a share of the brightness."""
+    rows, columns = due.shape
+    if frame.size < _SAMPLE:
+        return 0.0
+    previous, changes, brightnesses = rows * columns * _SAMPLE, 0, 0
+    for row in range(rows):
+        line = min(row * tile + tile // 2, frame.shape[0] - 1) * frame.shape[1]
+        for column in range(columns):
+            source, at = min((line + column * tile) * 3, frame.size - _SAMPLE), (row * columns + column) * _SAMPLE
+            drift, shift, brightness = ints(0), ints(0), ints(0)
+            for i in range(0, _SAMPLE, LANES):
+                pixels, before = load(frame, source + i), load(samples, previous + at + i)
+                difference = pixels - load(samples, at + i)
+                drift += clip(difference, 0 - difference, 255)
+                shift, brightness = shift + pixels - before, brightness + pixels + before
+                store(samples, previous + at + i, pixels)
+            level = total(brightness) // 2
+            # Summed with its sign, so that fine texture sliding by counts for little.
+            changes, brightnesses = changes + abs(total(shift)), brightnesses + level
+            if total(drift) > _CHANGE_FLOOR * _SAMPLE + _CHANGE_SHARE * level:
+                due[row, column] = now
+                for i in range(0, _SAMPLE, LANES):
+                    store(samples, at + i, load(frame, source + i))
+    return changes / (brightnesses + _CHANGE_FLOOR * previous)
+
+
+@kernel
+def _mark_around(due: np.ndarray, tile: int, places: np.ndarray, now: float) -> None:
+    for row in range(len(places)):
+        top, bottom = _tiles(places[row, Y] - places[row, HEIGHT], places[row, Y] + places[row, HEIGHT], tile, len(due))
+        left, right = _tiles(places[row, X] - places[row, WIDTH], places[row, X] + places[row, WIDTH], tile, due.shape[1])
+        for y in range(top, bottom):
+            for x in range(left, right):
+                due[y, x] = now
+
+
+@inlined
+def _tiles(low: float, high: float, tile: int, count: int) -> tuple[int, int]:
+    return min(max(int(low / tile), 0), count), min(max(int(high / tile) + 1, 0), count)
+
+
+@kernel
+def _plan(
+    levels: np.ndarray, steps: np.ndarray, due: np.ndarray, tile: int, timing: tuple[float, float, float, float]
+) -> tuple[np.ndarray, np.ndarray]:
+    now, elapsed, cycle, sweep = timing
+    for index in range(int((now - elapsed) / sweep * due.size), int(now / sweep * due.size)):
+        due[index // due.shape[1] % len(due), index % due.shape[1]] = now
+
+    cells, most = 0, 0
+    for number in range(len(levels)):
+        cells += levels[number, COLUMNS] * levels[number, ROWS]
+        most += (levels[number, COLUMNS] // 2 + 1) * (levels[number, ROWS] // _BAND + 2 * _DRAW_MARGIN)
+    drawn, scanned = np.empty((2 * most, 5), np.int64), np.empty((2 * most, 5), np.int64)
+    draws = scans = 0
+    # The cursor covered these cells since the last frame. Past the last level it starts again.
+    start = (now - elapsed) / cycle % 1 * cells
+    stop = start + elapsed / cycle * cells
+    since = now - cycle - elapsed / 2
+    for index in range(2 * len(levels)):
+        number = index % len(levels)
+        columns, rows = levels[number, COLUMNS], levels[number, ROWS]
+        top, bottom = max(int(start // columns), 0), min(math.ceil(stop / columns), rows)
+        if top < bottom:
+            # Pixels and hidden values on tiles that are not due still hold. Due ones just beyond the rows do not.
+            level = (number, columns, steps[number] * STRIDE)
+            draws = _cover(due, tile, since, level, max(top - _DRAW_MARGIN, 0), min(bottom + _DRAW_MARGIN, rows), drawn, draws)
+            scans = _cover(due, tile, since, level, top, min(bottom + REACH, rows), scanned, scans)
+        start, stop = start - columns * rows, stop - columns * rows
+    return drawn[:draws], scanned[:scans]
+
+
+@inlined
+def _cover(
+    due: np.ndarray,
+    tile: int,
+    since: float,
+    level: tuple[int, int, float],
+    top: int,
+    bottom: int,
+    areas: np.ndarray,
+    count: int,
+) -> int:
+    """Append areas over the cells from row `top` to `bottom` that are on or beside a due tile."""
+    number, columns, cell = level
+    wanted = np.empty(due.shape[1], np.bool_)
+    for band in range(top // _BAND * _BAND, bottom, _BAND):
+        low, high = _tiles((band - 1) * cell, (band + _BAND + 1) * cell, tile, len(due))
+        for x in range(len(wanted)):
+            wanted[x] = False
+        for y in range(low, high):
+            for x in range(len(wanted)):
+                wanted[x] |= due[y, x] > since
+        first = count
+        for x in range(len(wanted)):
+            if not wanted[x]:
+                continue
+            left, right = max(int(x * tile / cell) - 1, 0), min(int((x + 1) * tile / cell) + 2, columns)
+            if count == first or left > areas[count - 1, 3] + 2:
+                areas[count, 0], areas[count, 1] = number, left
+                areas[count, 2], areas[count, 4] = max(band, top), min(band + _BAND, bottom)
+                count += 1
+            areas[count - 1, 3] = right
+    return count

@@ -1,0 +1,130 @@
+"""Follows faces through video, and spreads the search for new ones over several frames."""
+
+import math
+from functools import cached_property
+from numbers import Real
+
+import numpy as np
+
+from facesieve import tracks
+from facesieve.candidates import COLUMNS, LOGIT, as_faces, corners, one_for_each_face
+from facesieve.cascade import logit_of
+from facesieve.detector import CascadeUser
+from facesieve.errors import TimestampError
+from facesieve.faces import Faces
+from facesieve.frames import as_frame
+from facesieve.modules import Module, Scene
+from facesieve.pyramid import Pyramid
+from facesieve.schedule import Schedule
+from facesieve.vector import kernel, load, store
+
+_DOUBTFUL = (-5.0, 1.0)  # logits from the first look at a known face that call for a second
+_FLOOR = -1.0  # a track that scores less is lost
+_NOTHING = np.empty((0, COLUMNS), np.float32)
+_USUAL_STEP = 1 / 30  # taken when the clock stands still or runs back
+
+
+class Tracker(CascadeUser):
+    """Gives each face in a video an ID that lasts. One tracker serves one video, from one thread at a time.
+
+    Attributes:
+        cut: whether the latest frame began a new shot.
+    """
+
+    cut = False
+    _shot: tuple[tuple[int, ...], Pyramid, Schedule] | None = None
+    _tracks = np.zeros(0, tracks.TRACK)
+    _survivors = _NOTHING
+    _last_id = 0
+    _seconds = 0.0
+
+    def reset(self) -> None:
+        """Forget every face and frame. IDs count from 1 again."""
+        self.cut, self._shot, self._survivors = False, None, _NOTHING
+        self._tracks, self._last_id = self._tracks[:0].copy(), 0
+
+    @property
+    def survivors(self) -> np.ndarray:
+        """(N, 4) boxes of the windows that the pre-network passed in the latest frame."""
+        return corners(self._survivors)
+
+    def update(self, image: np.ndarray, seconds: float) -> Faces:
+        """The faces seen in the next frame, which is a uint8 grey, BGR or BGRA image shown at time `seconds`."""
+        frame, elapsed = as_frame(image), self._advance(seconds)
+        first = self._shot is None
+        if self._shot is None or self._shot[0] != frame.shape:
+            self._shot = self._begin(frame)
+            self.cut, everywhere = False, True
+        else:
+            self.cut = self._shot[2].watch(frame, elapsed)
+            everywhere = self.cut or elapsed >= self.config.tracking.find_within
+        _, pyramid, schedule = self._shot
+        scene = Scene(frame, pyramid)
+
+        places = self._follow(scene, elapsed, schedule)
+        found = self._search(scene, None if everywhere else schedule.areas())
+        if len(found):
+            looks = tracks.describe(frame, tracks.LOOK_PATTERN, found)
+            self._tracks = tracks.admit(self._tracks, places, found, looks, first or self.cut)
+
+        min_score, memory = self.config.min_score, self.config.tracking.remember_for
+        shown, ids, self._last_id, expired = tracks.report(self._tracks, logit_of(min_score), self._last_id, memory)
+        if expired:
+            self._tracks = self._tracks[self._tracks["missing"] <= memory]
+        return as_faces(shown, frame, 0.0, ids)
+
+    @cached_property
+    def _followers(self) -> list[Module]:
+        return [self.cascade.module(name) for name in self.config.tracking.modules]
+
+    def _advance(self, seconds: float) -> float:
+        if not (isinstance(seconds, float | Real) and math.isfinite(seconds)):
+            raise TimestampError(f"a frame's time must be a finite number of seconds, got {seconds!r}")
+        elapsed, self._seconds = float(seconds) - self._seconds, float(seconds)
+        return elapsed if elapsed > 0 else _USUAL_STEP
+
+    def _begin(self, frame: np.ndarray) -> tuple[tuple[int, ...], Pyramid, Schedule]:
+        if self._shot is not None:
+            height, width, _ = self._shot[0]
+            tracks.rescale(self._tracks, frame.shape[1] / width, frame.shape[0] / height)
+        pyramid = self.cascade.scene(frame).pyramid
+        return frame.shape, pyramid, Schedule(frame, pyramid, self.config.min_face, self.config.tracking)
+
+    def _follow(self, scene: Scene, elapsed: float, schedule: Schedule) -> np.ndarray:
+        """Look for each known face where it should be, and return those places."""
+        if not len(self._tracks):
+            return _NOTHING
+        places = tracks.predict(self._tracks, elapsed)
+        sightings, wanted = places.copy(), (-math.inf, math.inf)
+        for module in self._followers:
+            rows, batch = _scoring_within(sightings, *wanted)
+            if len(rows):
+                sightings[rows] = module.judge(scene, batch, -math.inf)
+            wanted = _DOUBTFUL
+        looks = tracks.describe(scene.frame, tracks.LOOK_PATTERN, sightings)
+        if tracks.follow(self._tracks, sightings, looks, _FLOOR, self.cut):
+            schedule.look_around(places[(places[:, LOGIT] > tracks.UNSEEN) & ~self._tracks["visible"]])
+        if self.cut:
+            visible = self._tracks["visible"]
+            self._tracks, places = self._tracks[visible], places[visible]
+        return places
+
+    def _search(self, scene: Scene, areas: tuple[np.ndarray, np.ndarray] | None) -> np.ndarray:
+        """New faces in `areas`, or in the whole frame."""
+        found = self._survivors = self.cascade.propose(scene, areas)
+        for _, module in self.cascade.modules:
+            if not len(found):
+                break
+            found = tracks.unclaimed(self.cascade.apply(module, scene, found), self._tracks)
+        return one_for_each_face(found)
+
+
+@kernel
+def _scoring_within(candidates: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+    """The numbers of those rows, and the rows. NumPy takes several times as long over so few."""
+    rows, batch, count = np.empty(len(candidates), np.int64), np.empty_like(candidates), 0
+    for row in range(len(candidates)):
+        rows[count] = row
+        store(batch, count * COLUMNS, load(candidates, row * COLUMNS))
+        count += low < candidates[row, LOGIT] < high
+    return rows[:count], batch[:count]
