@@ -9,6 +9,7 @@ import click
 
 from facesieve.app.commands.cameras import cameras
 from facesieve.app.commands.run import run
+from facesieve.app.commands.train import train
 from facesieve.app.redaction import redact
 from facesieve.errors import FacesieveError
 
@@ -60,3 +61,4 @@ def main() -> None:
 
 main.add_command(run)
 main.add_command(cameras)
+main.add_command(train)

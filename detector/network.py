@@ -24,7 +24,6 @@ from facesieve.vector import (
     store,
 )
 
-BATCH = 8  # inputs that go through the layers together, so that each weight loaded serves several
 BRIGHTEST = 127  # the largest activation
 VECTOR = LANES * WORD
 _CHUNK = 64  # positions whose sums are held at once: few enough to stay in the first-level cache
@@ -41,12 +40,14 @@ class Network(NamedTuple):
     starts: np.ndarray  # for each layer, where each position of a batch starts in its input
     scales: np.ndarray
     biases: np.ndarray
+    batch: int
     input_size: int
     output_size: int
     largest_size: int
 
 
-def pack_network(layers: Sequence[Layer], input_shape: tuple[int, int, int]) -> Network:
+def pack_network(layers: Sequence[Layer], input_shape: tuple[int, int, int], batch: int) -> Network:
+    """`batch` inputs, a multiple of eight, go through together, so that each weight loaded serves several."""
     height, width, depth = input_shape
     sizes = [height * width * depth]
     layout, weights, starts, scales, biases = [], [], [], [], []
@@ -55,7 +56,7 @@ def pack_network(layers: Sequence[Layer], input_shape: tuple[int, int, int]) -> 
         if not (0 < rows <= height and 0 < columns <= width and 0 < inputs <= depth and outputs and layer.stride > 0):
             raise ModelError("the model is damaged: a layer does not fit its input")
         extra = -outputs % (LANES * TILE_BLOCKS)
-        item, y, x = np.ogrid[:BATCH, : height - rows + 1 : layer.stride, : width - columns + 1 : layer.stride]
+        item, y, x = np.ogrid[:batch, : height - rows + 1 : layer.stride, : width - columns + 1 : layer.stride]
         offsets = [sum(map(len, parts)) for parts in (weights, starts, scales)]
         layout.append([y.size * x.size, rows, columns * depth, width * depth, outputs + extra, *offsets])
         weights.append(pack_kernel(np.pad(layer.kernel, ((0, extra), (0, 0), (0, 0), (0, depth - inputs)))))
@@ -72,6 +73,7 @@ def pack_network(layers: Sequence[Layer], input_shape: tuple[int, int, int]) -> 
         np.concatenate(starts, dtype=np.int32),
         np.concatenate(scales, dtype=np.float32),
         np.concatenate(biases, dtype=np.float32),
+        batch=batch,
         input_size=sizes[0],
         output_size=sizes[-1],
         largest_size=max(sizes),
@@ -146,11 +148,11 @@ def activate(values: Any) -> Any:
 
 @kernel
 def forward(network: Network, inputs: np.ndarray, count: int, outputs: np.ndarray) -> None:
-    """Run the first `count` of `BATCH` inputs, which lie end to end, into the rows of `outputs`."""
+    """Run the first `count` inputs of a batch, which lie end to end, into the rows of `outputs`."""
     layout = network.layout
     source = inputs
-    target = np.empty(BATCH * network.largest_size, np.uint8)
-    spare = np.empty(BATCH * network.largest_size, np.uint8)
+    target = np.empty(network.batch * network.largest_size, np.uint8)
+    spare = np.empty(network.batch * network.largest_size, np.uint8)
     for layer in range(len(layout)):
         positions, rows, row_size, row_stride, channels, first_weight, first_start, first_channel = layout[layer]
         sums = np.empty(_CHUNK * channels, np.int32)

@@ -86,7 +86,9 @@ def _watch(frame: np.ndarray, tile: int, samples: np.ndarray, due: np.ndarray, n
 def _mark_around(due: np.ndarray, tile: int, places: np.ndarray, now: float) -> None:
     for row in range(len(places)):
         top, bottom = _tiles(places[row, Y] - places[row, HEIGHT], places[row, Y] + places[row, HEIGHT], tile, len(due))
-        left, right = _tiles(places[row, X] - places[row, WIDTH], places[row, X] + places[row, WIDTH], tile, due.shape[1])
+        left, right = _tiles(
+            places[row, X] - places[row, WIDTH], places[row, X] + places[row, WIDTH], tile, due.shape[1]
+        )
         for y in range(top, bottom):
             for x in range(left, right):
                 due[y, x] = now
@@ -122,7 +124,9 @@ def _plan(
         if top < bottom:
             # Pixels and hidden values on tiles that are not due still hold. Due ones just beyond the rows do not.
             level = (number, columns, steps[number] * STRIDE)
-            draws = _cover(due, tile, since, level, max(top - _DRAW_MARGIN, 0), min(bottom + _DRAW_MARGIN, rows), drawn, draws)
+            draws = _cover(
+                due, tile, since, level, max(top - _DRAW_MARGIN, 0), min(bottom + _DRAW_MARGIN, rows), drawn, draws
+            )
             scans = _cover(due, tile, since, level, top, min(bottom + REACH, rows), scanned, scans)
         start, stop = start - columns * rows, stop - columns * rows
     return drawn[:draws], scanned[:scans]

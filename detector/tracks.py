@@ -2,7 +2,19 @@
 
 import numpy as np
 
-from facesieve.candidates import COLUMNS, HEIGHT, LANDMARKS, LOGIT, MOST_NESTED, MOST_OVERLAP, WIDTH, X, Y, face_size, overlap
+from facesieve.candidates import (
+    COLUMNS,
+    HEIGHT,
+    LANDMARKS,
+    LOGIT,
+    MOST_NESTED,
+    MOST_OVERLAP,
+    WIDTH,
+    X,
+    Y,
+    face_size,
+    overlap,
+)
 from facesieve.crops import grid_pattern, sample
 from facesieve.vector import LANES, WORD, clip, inlined, kernel, load, store
 
@@ -61,7 +73,10 @@ def describe(frame: np.ndarray, pattern: np.ndarray, sightings: np.ndarray) -> n
     """A look for each sighting, of zero mean and unit length, so that a dot product is a correlation."""
     looks, crop = np.empty((len(sightings), 3 * _LOOK_POINTS), np.float32), np.empty(_LOOK_POINTS * WORD, np.uint8)
     for row in range(len(sightings)):
-        size, centre = np.float64(face_size(sightings, row)), (np.float64(sightings[row, X]), np.float64(sightings[row, Y]))
+        size, centre = (
+            np.float64(face_size(sightings, row)),
+            (np.float64(sightings[row, X]), np.float64(sightings[row, Y])),
+        )
         sample(frame, (0, 0, frame.shape[1], frame.shape[0]), pattern, centre, (size, 0.0, 0.0, size), crop, 0)
         sums = squares = 0
         for point in range(_LOOK_POINTS):
@@ -185,7 +200,9 @@ def unclaimed(candidates: np.ndarray, tracks: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def report(tracks: np.ndarray, floor: float, last_id: int, remember_for: float) -> tuple[np.ndarray, np.ndarray, int, bool]:
+def report(
+    tracks: np.ndarray, floor: float, last_id: int, remember_for: float
+) -> tuple[np.ndarray, np.ndarray, int, bool]:
     """The visible tracks that reach `floor` and their IDs, the last ID given, and whether any track has expired."""
     shown, ids, count, expired = np.empty((len(tracks), COLUMNS), np.float32), np.empty(len(tracks), np.int64), 0, False
     for row in range(len(tracks)):

@@ -7,7 +7,7 @@ from facesieve.configs.schema import Stage
 from facesieve.models import Weights
 from facesieve.modules.experts import count_experts, refit
 from facesieve.modules.interface import Module, Scene
-from facesieve.network import BATCH, VECTOR, Network, forward, pack_network
+from facesieve.network import VECTOR, Network, forward, pack_network
 from facesieve.prenetwork import HIDDEN_UNITS
 from facesieve.pyramid import COLUMNS, FIRST_WINDOW, REACH, ROWS, STRIDE, Pyramid
 from facesieve.vector import kernel, load_words, store_words
@@ -19,7 +19,7 @@ _ROW_SIZE = SIDE * HIDDEN_UNITS
 class Context(Module):
     def __init__(self, weights: Weights, stage: Stage) -> None:
         super().__init__(weights, stage)
-        self._network = pack_network(weights.layers, (SIDE, SIDE, HIDDEN_UNITS))
+        self._network = pack_network(weights.layers, (SIDE, SIDE, HIDDEN_UNITS), batch=64)
         self._reading = (count_experts(weights), stage.carry, False)
 
     def judge(self, scene: Scene, candidates: np.ndarray, threshold: float) -> np.ndarray:
@@ -30,11 +30,14 @@ class Context(Module):
 def _judge(
     network: Network, reading: tuple[int, float, bool], pyramid: Pyramid, candidates: np.ndarray, threshold: float
 ) -> np.ndarray:
-    inputs, outputs = np.zeros(BATCH * network.input_size, np.uint8), np.empty((BATCH, network.output_size), np.float32)
+    inputs, outputs = (
+        np.zeros(network.batch * network.input_size, np.uint8),
+        np.empty((network.batch, network.output_size), np.float32),
+    )
     survivors, count = np.empty_like(candidates), 0
     levels = pyramid.levels
-    for first in range(0, len(candidates), BATCH):
-        batch = candidates[first : first + BATCH]
+    for first in range(0, len(candidates), network.batch):
+        batch = candidates[first : first + network.batch]
         for item in range(len(batch)):
             level = int(batch[item, LEVEL])
             cell = pyramid.steps[level] * STRIDE

@@ -9,7 +9,7 @@ from facesieve.errors import ModelError
 from facesieve.models import Weights
 from facesieve.modules.experts import count_experts, refit
 from facesieve.modules.interface import Module, Scene
-from facesieve.network import BATCH, Network, forward, pack_network
+from facesieve.network import Network, forward, pack_network
 from facesieve.vector import WORD, kernel
 
 
@@ -20,7 +20,7 @@ class Convolutional(Module):
         if side not in range(WORD, 257, WORD):
             raise ModelError(f"the model is damaged: a crop cannot be {side} pixels wide")
         self._pattern = crop_pattern(side, weights.settings["span"], weights.settings["fovea"])
-        self._network = pack_network(weights.layers, (side, side, WORD))
+        self._network = pack_network(weights.layers, (side, side, WORD), batch=8)
         self._reading = (count_experts(weights), stage.carry, stage.mirror)
 
     def judge(self, scene: Scene, candidates: np.ndarray, threshold: float) -> np.ndarray:
@@ -36,11 +36,14 @@ def _judge(
     candidates: np.ndarray,
     threshold: float,
 ) -> np.ndarray:
-    inputs, outputs = np.empty(BATCH * network.input_size, np.uint8), np.empty((BATCH, network.output_size), np.float32)
+    inputs, outputs = (
+        np.empty(network.batch * network.input_size, np.uint8),
+        np.empty((network.batch, network.output_size), np.float32),
+    )
     survivors, count = np.empty_like(candidates), 0
     bounds = (0, 0, frame.shape[1], frame.shape[0])
-    for first in range(0, len(candidates), BATCH):
-        batch = candidates[first : first + BATCH]
+    for first in range(0, len(candidates), network.batch):
+        batch = candidates[first : first + network.batch]
         for item in range(len(batch)):
             size, at = np.float64(face_size(batch, item)), item * network.input_size
             centre, axes = (np.float64(batch[item, X]), np.float64(batch[item, Y])), (size, 0.0, 0.0, size)

@@ -108,12 +108,12 @@ def _arrivals(
     pages: Pages, numbers: np.ndarray, model: Model, recipe: Recipe, name: str, min_face: float
 ) -> Iterator[tuple[int, Scene, np.ndarray]]:
     """The candidates that reach module `name` on each page, under the recipe's lenient thresholds."""
-    earlier = list(recipe.steps)[: list(recipe.steps).index(name)]
+    earlier = recipe.before(name)
     config = Config.model_construct(  # unchecked, since no module comes before the first
         min_face=min_face,
         min_score=0,
         prenetwork=Prenetwork(passes=recipe.windows_passed),
-        modules=tuple(earlier),
+        modules=earlier,
         stages={module: Stage(passes=recipe.steps[module].passes) for module in earlier},
     )
     cascade = Cascade(config, model)

@@ -22,6 +22,7 @@ from facesieve.pyramid import REACH, STRIDE, WINDOW_HEIGHT, WINDOW_WIDTH
 from facesieve.vector import WORD
 
 _RIM = 2 * REACH * STRIDE
+_VMSE_WEIGHT = 3  # against the context module's cost, which shapes the same hidden layer
 
 
 class Block(nn.Module):
@@ -144,7 +145,7 @@ class WindowLearner(Learner):
                 mean = (members * (is_face - outputs) ** 2).sum() / members.sum().clamp(min=1e-6)
                 self.class_errors[label].lerp_(mean, 0.02)
             slopes = weights * vmse_gradient(outputs, is_face, self.class_errors[is_face.long()], self.eta)
-        return cost + (logits * slopes).mean(), errors
+        return cost + _VMSE_WEIGHT * (logits * slopes).mean(), errors
 
     def export(self, name: str, crops: np.ndarray) -> dict[str, Weights]:
         hidden = self._hidden_layer(crops)

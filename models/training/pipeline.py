@@ -40,20 +40,19 @@ def train(folders: Sequence[Path], out: Path, work: Path, recipe: Recipe) -> Non
 
 def train_stages(training: Pages, held_out: Pages, work: Path, key: str, recipe: Recipe) -> dict[str, Weights]:
     model: dict[str, Weights] = {}
-    key = _digest(key, recipe.model_dump(exclude={"steps"}))
-    for name, step in recipe.steps.items():
-        key = _digest(key, name, step.model_dump())
-        finished = work / f"{name}-{key}.npz"
+    shared = recipe.model_dump(exclude={"steps", "false_boxes"})
+    for name in recipe.steps:
+        steps = [recipe.steps[step].model_dump() for step in (*recipe.before(name), name)]
+        checkpoint = work / f"{name}-{_digest(key, shared, steps)}.pt"
+        finished = checkpoint.with_suffix(f".{recipe.false_boxes}.npz")
         if not finished.exists():
-            model |= Fitting(training, model, recipe, name).run(finished.with_suffix(".pt"))
-            if name == "context":
-                model["prenetwork"] = calibrate_prenetwork(held_out, model, recipe)
-            model[name], recall = calibrate(held_out, model, recipe, name)
-            log.info(
-                "%s finds %.1f%% of held-out faces at %g false boxes a frame", name, 100 * recall, recipe.false_boxes
-            )
-            save_model(model, finished)
-        model = dict(load_model(finished))
+            stages = Fitting(training, model, recipe, name).run(checkpoint)
+            if "prenetwork" in stages:
+                stages["prenetwork"] = calibrate_prenetwork(held_out, stages, recipe)
+            stages[name], recall = calibrate(held_out, model | stages, recipe, name)
+            log.info("%s finds %.1f%% of the held-out faces", name, 100 * recall)
+            save_model(stages, finished)
+        model |= load_model(finished)
     return model
 
 

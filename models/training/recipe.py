@@ -20,6 +20,7 @@ class Crop(Section):
 class Step(Section):
     """How to train one module. The context module has no crop, and the pre-network is trained with it."""
 
+    after: str | None = None
     crop: Crop | None = None
     layers: tuple[tuple[PositiveInt, PositiveInt, PositiveInt], ...] = Field(min_length=1)  # channels, kernel, stride
     experts: Literal[1, 3] = 1
@@ -53,10 +54,20 @@ class Recipe(Section):
 
     @field_validator("steps")
     @classmethod
-    def _context_comes_first(cls, steps: dict[str, Step]) -> dict[str, Step]:
-        if [name for name, step in steps.items() if step.crop is None] != ["context"]:
-            raise ValueError("every step but context needs a crop")
+    def _steps_follow_context(cls, steps: dict[str, Step]) -> dict[str, Step]:
+        earlier: list[str] = []
+        for name, step in steps.items():
+            if name == "context" and (step.crop or step.after):
+                raise ValueError("context takes neither crop nor after")
+            if name != "context" and (step.crop is None or step.after not in earlier):
+                raise ValueError(f"{name} needs a crop, and an after from: {', '.join(earlier)}")
+            earlier.append(name)
         return steps
+
+    def before(self, name: str) -> tuple[str, ...]:
+        """The modules, in order, whose survivors step `name` learns from."""
+        after = self.steps[name].after
+        return (*self.before(after), after) if after else ()
 
 
 def load_recipe(recipe: Layer = None, **overrides: float | None) -> Recipe:

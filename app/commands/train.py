@@ -1,0 +1,47 @@
+"""`facesieve train`"""
+
+from pathlib import Path
+
+import click
+
+from facesieve.app.commands import options
+
+
+@click.command()
+@click.argument("data", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--out", required=True, type=options.FILE, metavar="MODEL", help="The model file to write.")
+@click.option("--recipe", type=options.FILE, help="YAML file that overrides any part of the shipped recipe.")
+@click.option("--effort", type=float, help="Scale the length of training: 1 is the shipped model's, 0.01 a trial.")
+@click.option("--seed", type=int, help="Seed of every random choice.  [default: 0]")
+@click.option("--work", type=click.Path(path_type=Path), help="Folder for checkpoints.  [default: MODEL.work]")
+@click.option("--threads", type=click.IntRange(min=1), default=1, show_default=True, help="Threads for PyTorch.")
+@options.force
+def train(
+    data: tuple[Path, ...],
+    out: Path,
+    recipe: Path | None,
+    effort: float | None,
+    seed: int | None,
+    work: Path | None,
+    threads: int,
+    force: bool,
+) -> None:
+    """Train a model on DATA, folders of images with COCO labels.
+
+    Run the same command again to resume.
+    """
+    if out.exists() and not force:
+        raise click.ClickException(f"{out} exists; pass --force to replace it")
+    if not out.parent.is_dir():
+        raise click.ClickException(f"cannot write {out}: there is no folder {out.parent}")
+    try:
+        import torch
+    except ModuleNotFoundError:
+        raise click.ClickException("training needs PyTorch: pip install 'facesieve[train]'") from None
+
+    from facesieve.models.training import pipeline
+    from facesieve.models.training.recipe import load_recipe
+
+    torch.set_num_threads(threads)
+    pipeline.train(data, out, work or out.with_suffix(".work"), load_recipe(recipe, effort=effort, seed=seed))
+    click.echo(f"Wrote {out}. Try it with: facesieve run demo --model {out}", err=True)
