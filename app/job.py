@@ -36,6 +36,10 @@ class Job:
                 stack.enter_context(output)
             progress = stack.enter_context(self._progress())
             for frame, faces in results:
+                if not self.frames:
+                    # The first frame waits for the kernels to load or compile, which says nothing about the pace.
+                    began = time.perf_counter()
+                    progress.reset()
                 for output in outputs:
                     output.write(frame, faces)
                 self.frames += 1

@@ -1,5 +1,7 @@
 """Runs a tracker over a source."""
 
+import time
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -31,9 +33,14 @@ def track(source: SourceName | Source = 0, tracker: "Tracker | None" = None) -> 
 
 
 class Follower:
-    """A tracker that searches on square pixels, and answers in the frame's own."""
+    """A tracker that searches on square pixels, and answers in the frame's own.
+
+    Attributes:
+        costs: the seconds that the tracker took over each of the latest frames.
+    """
 
     def __init__(self, tracker: "Tracker") -> None:
+        self.costs: deque[float] = deque(maxlen=30)
         self._tracker = tracker
         self._squeeze = np.ones(2, np.float32)
 
@@ -42,7 +49,9 @@ class Follower:
         for frame in source:
             image = with_square_pixels(frame.image, frame.pixel_aspect)
             self._squeeze[0] = frame.image.shape[1] / image.shape[1]
+            began = time.perf_counter()
             faces = self._tracker.update(image, frame.time)
+            self.costs.append(time.perf_counter() - began)
             if image is not frame.image:
                 faces = replace(faces, boxes=self._in_frame(faces.boxes), landmarks=faces.landmarks * self._squeeze)
             yield frame, faces

@@ -55,7 +55,7 @@ def run(name: str, output: Path | None, tracks: Path | None, force: bool, show: 
         follow = Follower(facesieve.Tracker(**arguments_for(facesieve.Tracker, settings)))
         if show:
             try:
-                outputs.append(Window(source, draw_faces, follow.survivors))
+                outputs.append(Window(source, draw_faces, follow))
             except WindowError as error:
                 log.warning("running without a window: %s", error)
         job = Job(source)

@@ -23,6 +23,7 @@ from facesieve.app.outputs.overlay import draw_status, draw_survivors
 from facesieve.app.outputs.still import write_image
 from facesieve.app.sources.frame import Frame, with_square_pixels
 from facesieve.app.sources.source import Source
+from facesieve.app.tracking import Follower
 from facesieve.faces import Faces
 
 log = logging.getLogger(__name__)
@@ -39,8 +40,8 @@ class Window(Output):
         WindowError: there is no display, or OpenCV was built with no windows.
     """
 
-    def __init__(self, source: Source, paint: Paint, survivors: Callable[[], np.ndarray]) -> None:
-        self._source, self._paint, self._survivors = source, paint, survivors
+    def __init__(self, source: Source, paint: Paint, follower: Follower) -> None:
+        self._source, self._paint, self._follower = source, paint, follower
         self._paused = self._shows_survivors = False
         self._shown: tuple[Frame, Faces, np.ndarray] | None = None
         self._arrivals: deque[float] = deque(maxlen=30)
@@ -74,7 +75,7 @@ class Window(Output):
         # A live source goes on being tracked and recorded behind a paused picture.
         if not (self._paused and self._shown):
             self._arrivals.append(time.monotonic())
-            self._shown = frame, faces, self._survivors()
+            self._shown = frame, faces, self._follower.survivors()
             self._show()
         if self._source.still:
             self._wait(lambda: math.inf)
@@ -128,7 +129,10 @@ class Window(Output):
         if self._paused:
             return "paused"
         seconds = self._arrivals[-1] - self._arrivals[0]
-        return f"{(len(self._arrivals) - 1) / seconds:.0f} fps" if seconds else ""
+        if not seconds:
+            return ""
+        cost = np.mean(self._follower.costs.copy())
+        return f"{(len(self._arrivals) - 1) / seconds:.0f} fps, tracking {cost * 1000:.1f} ms"
 
     def _snapshot(self) -> None:
         if (image := self._render()) is not None:

@@ -5,12 +5,12 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, groupby
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import av
 import av.filter
 import numpy as np
-from av.video.reformatter import ColorTrc, VideoReformatter
+from av.video.reformatter import ColorTrc
 
 from facesieve.app.sources.container import Decoded
 from facesieve.app.sources.frame import Frame
@@ -21,6 +21,13 @@ _TONE_MAP = "out_transfer=bt709:out_primaries=bt709:out_color_matrix=bt709:out_r
 _LIFT = "y=16+(clipval-16)*(1.25-0.25*((clipval-16)/219)^2):u=128+(val-128)*1.2:v=128+(val-128)*1.2"
 
 Filter = tuple[str, str | None]
+
+# The scaler refuses some tags that it has no need of here.
+_TO_BGR: list[Filter] = [
+    ("setparams", "color_primaries=unknown:color_trc=unknown"),
+    ("scale", None),
+    ("format", "bgr24"),
+]
 
 
 class _Layout(NamedTuple):
@@ -76,20 +83,55 @@ class Upright:
 
     def __init__(self) -> None:
         self._size: tuple[int, int] | None = None
-        self._converter = VideoReformatter()
 
     def __call__(self, pictures: Iterable[Decoded]) -> Iterator[Frame]:
         for layout, run in groupby(pictures, _Layout.of):
             self._size = self._size or layout.upright_size
-            filters = layout.filters(self._size)
-            for picture, time, duration, aspect in _filtered(run, layout, filters) if filters else run:
-                pixel_aspect = 1 / aspect if layout.sideways else aspect
-                yield Frame(self._bgr(picture), time, duration, pixel_aspect=pixel_aspect, picture=picture)
+            graph = _Graph(layout, layout.filters(self._size))
+            # One picture comes out for each that goes in, but the deinterlacer runs one behind.
+            waiting: deque[Decoded] = deque()
+            for decoded in chain(run, [None]):
+                if decoded:
+                    waiting.append(decoded)
+                for picture, image in graph.process(decoded.picture if decoded else None):
+                    _, time, duration, aspect = waiting.popleft()
+                    pixel_aspect = 1 / aspect if layout.sideways else aspect
+                    yield Frame(image, time, duration, pixel_aspect=pixel_aspect, picture=picture)
 
-    def _bgr(self, picture: av.VideoFrame) -> np.ndarray:
-        converted = self._converter.reformat(picture, format="bgr24", threads=1)
-        # A caller may draw on the image, so it must not be the decoder's own memory.
-        return np.array(converted.to_ndarray(), order="C", copy=converted is picture or None)
+
+class _Graph:
+    """Applies filters, and gives each result both as it is and as BGR.
+
+    A graph converts faster than `VideoFrame.reformat`, since it reuses its buffers.
+    """
+
+    def __init__(self, layout: _Layout, filters: list[Filter]) -> None:
+        graph = self._graph = av.filter.Graph()
+        # Colour conversion alone is too quick to gain from threads.
+        graph.threads = 0 if filters else 1
+        entry = graph.add(
+            "buffer",
+            video_size=f"{layout.width}x{layout.height}",
+            pix_fmt=layout.format,
+            colorspace=str(layout.matrix),
+            range=str(layout.range),
+            time_base="1/1000",
+        )
+        fork, self._pictures, self._images = graph.add("split"), graph.add("buffersink"), graph.add("buffersink")
+        to_bgr = [graph.add(*filter) for filter in _TO_BGR]
+        graph.link_nodes(entry, *(graph.add(*filter) for filter in filters), fork, self._pictures)
+        fork.link_to(to_bgr[0], output_idx=1)
+        graph.link_nodes(*to_bgr, self._images).configure()
+
+    def process(self, picture: av.VideoFrame | None) -> Iterator[tuple[av.VideoFrame, np.ndarray]]:
+        """None brings out what is held back."""
+        self._graph.vpush(picture)
+        with suppress(av.BlockingIOError, av.EOFError):
+            while True:
+                result, bgr = cast(av.VideoFrame, self._pictures.pull()), cast(av.VideoFrame, self._images.pull())
+                # A caller may draw on the image, so it must not be the decoder's own memory.
+                shared = result.format.name == bgr.format.name
+                yield result, np.array(bgr.to_ndarray(), order="C", copy=shared or None)
 
 
 def _turns(picture: av.VideoFrame) -> tuple[str, ...]:
@@ -102,27 +144,3 @@ def _turns(picture: av.VideoFrame) -> tuple[str, ...]:
     return tuple(
         name for name, needed in {"transpose": sideways, "hflip": across < 0, "vflip": down < 0}.items() if needed
     )
-
-
-def _filtered(run: Iterable[Decoded], layout: _Layout, filters: list[Filter]) -> Iterator[Decoded]:
-    graph = av.filter.Graph()
-    entry = graph.add(
-        "buffer",
-        video_size=f"{layout.width}x{layout.height}",
-        pix_fmt=layout.format,
-        colorspace=str(layout.matrix),
-        range=str(layout.range),
-        time_base="1/1000",
-    )
-    graph.link_nodes(entry, *(graph.add(*filter) for filter in filters), graph.add("buffersink")).configure()
-
-    # One picture comes out for each that goes in, but the deinterlacer runs one behind.
-    waiting: deque[Decoded] = deque()
-    for decoded in chain(run, [None]):
-        graph.vpush(decoded.picture if decoded else None)
-        if decoded:
-            waiting.append(decoded)
-        with suppress(av.BlockingIOError, av.EOFError):
-            while waiting:
-                picture = graph.vpull()
-                yield waiting.popleft()._replace(picture=picture)

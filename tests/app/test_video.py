@@ -152,6 +152,8 @@ def test_an_odd_size_is_padded_by_a_pixel(convert):
         "-pix_fmt yuvj420p",
         "-vf scale=out_range=pc,format=yuv420p10le -color_range pc",
         "-vf scale=out_color_matrix=bt709 -colorspace bt709",
+        "-bsf:v h264_metadata=colour_primaries=0:transfer_characteristics=0",
+        "-bsf:v h264_metadata=matrix_coefficients=3",
         "-c:v png",
         "-c:v rawvideo -pix_fmt bgr24",
         "-c:v prores",
