@@ -1,5 +1,7 @@
 """The `facesieve` command."""
 
+import atexit
+import gc
 import logging
 import re
 from pathlib import Path
@@ -54,6 +56,9 @@ def _without_secrets(message: str, ctx: click.Context) -> str:
 @click.version_option(package_name="facesieve")
 def main() -> None:
     """Find and follow faces in real time on an ordinary CPU."""
+    # The libraries make many objects that live to the end. To search them for garbage slows both starting and exiting.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("facesieve")
     log.setLevel(logging.INFO)
     log.handlers = [logging.StreamHandler()]

@@ -3,13 +3,11 @@
 import logging
 import math
 import signal
+import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
-
-from tqdm import tqdm
-from tqdm.contrib.logging import logging_redirect_tqdm
 
 from facesieve.app.outputs.output import Output
 from facesieve.app.sources.frame import Frame
@@ -34,17 +32,16 @@ class Job:
         with self._stopping_on_signals(), ExitStack() as stack:
             for output in outputs:
                 stack.enter_context(output)
-            progress = stack.enter_context(self._progress())
             for frame, faces in results:
                 if not self.frames:
                     # The first frame waits for the kernels to load or compile, which says nothing about the pace.
                     began = time.perf_counter()
-                    progress.reset()
+                    advance = stack.enter_context(_progress(self.source))
                 for output in outputs:
                     output.write(frame, faces)
                 self.frames += 1
                 self.ids.update(() if faces.ids is None else faces.ids.tolist())
-                progress.update()
+                advance()
         self.seconds = time.perf_counter() - began
 
     @property
@@ -82,17 +79,20 @@ class Job:
                 stack.callback(signal.signal, number, signal.signal(number, stop))
             yield
 
-    @contextmanager
-    def _progress(self) -> Iterator[tqdm]:
-        """A bar with the frame rate and the time left, when standard error is a terminal."""
-        source = self.source
-        seconds = min(source.length or math.inf, source.span.end) - source.span.start
-        total = round(seconds * source.rate) if 0 < seconds < math.inf else None
-        with (
-            tqdm(total=total, unit=" frames", leave=False, dynamic_ncols=True, disable=source.still or None) as bar,
-            logging_redirect_tqdm([logging.getLogger("facesieve")]),
-        ):
-            yield bar
+
+@contextmanager
+def _progress(source: Source) -> Iterator[Callable[[], object]]:
+    """Gives a function to call for each frame. On a terminal it draws a bar with the frame rate and the time left."""
+    if source.still or not sys.stderr.isatty():
+        yield lambda: None
+        return
+    from tqdm.contrib.logging import tqdm_logging_redirect
+
+    seconds = min(source.length or math.inf, source.span.end) - source.span.start
+    total = round(seconds * source.rate) if 0 < seconds < math.inf else None
+    log = logging.getLogger("facesieve")
+    with tqdm_logging_redirect(total=total, unit=" frames", leave=False, dynamic_ncols=True, loggers=[log]) as bar:
+        yield bar.update
 
 
 def _counted(count: int, noun: str) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 import pickle
 import subprocess
 import sys
@@ -59,11 +60,7 @@ class Window(Output):
         self._to_viewer, self._from_viewer = self._viewer.stdin, self._viewer.stdout
         if (answer := self._from_viewer.readline().decode().strip()) != viewer.READY:
             self._viewer.communicate()
-            raise WindowError(
-                "a headless OpenCV is installed (`pip install --force-reinstall opencv-python` cures that)"
-                if answer == viewer.HEADLESS
-                else "there is no display"
-            )
+            raise WindowError(_why_not(answer))
         self._listener = Thread(target=self._listen, name="facesieve-keys", daemon=True)
         self._listener.start()
 
@@ -142,3 +139,11 @@ class Window(Output):
                 log.info("saved %s", path)
             except OutputError as error:
                 log.warning("%s", error)
+
+
+def _why_not(answer: str) -> str:
+    if answer == viewer.HEADLESS:
+        return "a headless OpenCV is installed (`pip install --force-reinstall opencv-python` cures that)"
+    if display := os.environ.get("DISPLAY"):
+        return f"display {display} does not answer, or a library is missing (`apt install libsm6 libxext6`)"
+    return "there is no display"

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
 
-READ_AHEAD = 4
+READ_AHEAD = 3
 # Windows delivers Ctrl-C only between waits.
 _LONGEST_WAIT = 0.1
 

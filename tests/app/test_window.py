@@ -82,3 +82,9 @@ def test_a_headless_opencv_names_the_cure(spawn):
     process = spawn("demo", "--end", 0.1, env={"PYTHONPATH": "site"})
     assert "headless OpenCV is installed (`pip install" in process.communicate()[1]
     assert process.returncode == 0
+
+
+def test_a_display_that_cannot_be_opened_does_not_abort_the_run(spawn):
+    process = spawn("demo", "--end", 0.1, env={"DISPLAY": "not-a-display"})
+    assert "running without a window: display not-a-display does not answer" in process.communicate()[1]
+    assert process.returncode == 0
