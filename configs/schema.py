@@ -26,6 +26,8 @@ class Tracking(Section):
     modules: tuple[str, ...] = Field(default=("verifier", "arbiter"), min_length=1)
     find_within: float = Field(default=0.2, ge=0)
     sweep_every: float = Field(default=3, ge=0.1)
+    levels_per_octave: float = Field(default=1.5, ge=1, le=6)
+    pass_share: float = Field(default=0.5, gt=0, le=1)
     remember_for: float = Field(default=2.5, ge=0)
 
 
@@ -33,6 +35,7 @@ class Config(Section):
     version: Literal[1] = 1
     min_face: float = Field(ge=8, le=10_000)
     min_score: float = Field(ge=0, le=1)
+    levels_per_octave: float = Field(default=3, ge=1, le=6)
     prenetwork: Prenetwork
     modules: tuple[str, ...] = Field(min_length=1)
     stages: dict[str, Stage]

@@ -12,7 +12,7 @@ from facesieve.errors import ConfigError
 from facesieve.models import Model, Weights
 from facesieve.modules import Module, Scene, build_module
 from facesieve.prenetwork import pack_prenetwork, scan
-from facesieve.pyramid import LEVELS_PER_OCTAVE, draw, empty_pyramid, whole_levels
+from facesieve.pyramid import draw, empty_pyramid, whole_levels
 from facesieve.workers import share
 
 Observer = Callable[[str, np.ndarray], None]
@@ -35,6 +35,13 @@ class Cascade:
         self._built: dict[str, Module] = {}
         self.modules = [(name, self.module(name)) for name in config.modules]
 
+    def thinned(self, levels_per_octave: float, pass_share: float) -> "Cascade":
+        """A cheaper cascade on one thread, with a coarser pyramid and fewer boxes passed at each stage."""
+        settings = self.config.model_dump() | {"levels_per_octave": levels_per_octave}
+        for stage in (settings["prenetwork"], *settings["stages"].values()):
+            stage["passes"] *= pass_share
+        return Cascade(Config(**settings), self._model)
+
     def module(self, name: str) -> Module:
         if name not in self._built:
             stage = self.config.stages[name]
@@ -42,7 +49,8 @@ class Cascade:
         return self._built[name]
 
     def scene(self, frame: np.ndarray) -> Scene:
-        return Scene(frame, empty_pyramid(frame.shape[1], frame.shape[0], self.config.min_face))
+        height, width, _ = frame.shape
+        return Scene(frame, empty_pyramid(width, height, self.config.min_face, self.config.levels_per_octave))
 
     def search(self, scene: Scene, observe: Observer = _unobserved) -> np.ndarray:
         """The candidates that pass every stage, best first."""
@@ -79,9 +87,10 @@ class Cascade:
     def _draw_whole(self, scene: Scene, areas: np.ndarray) -> None:
         work = partial(draw, scene.frame, scene.pyramid, False)
         # The first octave is drawn from level 0, so each of the two can be shared out. Little is left after that.
+        rest = 1 + int(self.config.levels_per_octave)
         self._share_areas(work, areas[:1])
-        self._share_areas(work, areas[1 : 1 + LEVELS_PER_OCTAVE])
-        work(areas[1 + LEVELS_PER_OCTAVE :])
+        self._share_areas(work, areas[1 : rest])
+        work(areas[rest :])
 
     def _trained(self, name: str) -> Weights:
         if name not in self._model:

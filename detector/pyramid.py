@@ -13,16 +13,18 @@ from facesieve.crops import blend, taps
 from facesieve.network import VECTOR
 from facesieve.vector import (
     LANES,
+    NEARBY,
     WORD,
     dot4,
     floats,
-    gather_words,
+    gather_rising_words,
     inlined,
     ints,
     kernel,
     lane_numbers,
     load,
     load_words,
+    prefetch,
     store,
     store_words,
 )
@@ -30,11 +32,11 @@ from facesieve.vector import (
 WINDOW_WIDTH, WINDOW_HEIGHT = 15, 20
 STRIDE = 3
 REACH = 2
-LEVELS_PER_OCTAVE = 3
 FACE_WIDTH, FACE_HEIGHT = 11.2, 14.6  # the face that a window is meant for, in its level's pixels
-SMALLEST_WIDTH = 10  # and the narrowest, half a level down
 PAD_LEFT = REACH * STRIDE + (WINDOW_WIDTH - STRIDE) // 2
 PAD_TOP = REACH * STRIDE + (WINDOW_HEIGHT - STRIDE) // 2
+
+_ROWS_AHEAD = 3  # a fresh frame is in main memory, and its rows are too short for the processor to foresee
 
 # The columns of `Pyramid.levels`. COLUMNS and ROWS count cells, without the rim.
 WIDTH, HEIGHT, COLUMNS, ROWS, FIRST_PIXEL, ROW_STRIDE, FIRST_WINDOW = range(7)
@@ -49,11 +51,10 @@ class Pyramid(NamedTuple):
     hidden: np.ndarray
 
 
-def empty_pyramid(width: int, height: int, min_face: float) -> Pyramid:
-    """Levels from `min_face` up to a face that overfills the frame."""
-    first_step = min_face / SMALLEST_WIDTH
-    octaves = math.log2(1.2 * min(width, height) / min_face)
-    steps = [first_step * 2 ** (n / LEVELS_PER_OCTAVE) for n in range(math.ceil(octaves * LEVELS_PER_OCTAVE))]
+def empty_pyramid(width: int, height: int, min_face: float, levels_per_octave: float) -> Pyramid:
+    """Levels from `min_face` up to a face that overfills the frame. Each serves the sizes half a level either way."""
+    count = math.ceil(math.log2(1.2 * min(width, height) / min_face) * levels_per_octave)
+    steps = [min_face / FACE_WIDTH * 2 ** ((n + 0.5) / levels_per_octave) for n in range(count)]
     levels, pixels, windows = [], 0, 0
     for step in steps:
         size = math.ceil(width / step), math.ceil(height / step)
@@ -101,7 +102,9 @@ def draw(frame: np.ndarray, pyramid: Pyramid, direct: bool, areas: np.ndarray) -
             source, step = frame.ravel(), pyramid.steps[number]
             layout = (0, frame.shape[1], frame.shape[0], frame.shape[1] * 3, 3)
         else:
-            below = max(number - LEVELS_PER_OCTAVE, 0)
+            below = 0
+            while pyramid.steps[number] > 2.001 * pyramid.steps[below]:
+                below += 1
             origin = pyramid.levels[below]
             source, step = pyramid.pixels, pyramid.steps[number] / pyramid.steps[below]
             layout = (_pixel(origin, 0, 0), origin[WIDTH], origin[HEIGHT], origin[ROW_STRIDE], 1)
@@ -129,11 +132,15 @@ def _shrink(
     lefts, rights, across = _tap_table(x1, x2, step, width)
     tops, bottoms, down = _tap_table(y1, y2, step, height)
     first, last = lefts[0] * channels, (rights[-1] + 1) * channels
-    line = np.empty(last - first + VECTOR, np.uint8)
+    line = np.empty(last - first + NEARBY, np.uint8)
     whole = min(last - first, (len(source) - start - (height - 1) * row_stride - first) // VECTOR * VECTOR)
 
     for y in range(y2 - y1):
         upper, lower = start + tops[y] * row_stride + first, start + bottoms[y] * row_stride + first
+        ahead = min(y + _ROWS_AHEAD, y2 - y1 - 1)
+        for i in range(0, (last - first + VECTOR) * (channels == 3), VECTOR):
+            prefetch(source, tops[ahead] * row_stride + first + i)
+            prefetch(source, bottoms[ahead] * row_stride + first + i)
         for i in range(0, whole, VECTOR):
             words = blend(load_words(source, upper + i), load_words(source, lower + i), down[y])
             store_words(line, i, words >> 1 & 0x7F7F7F7F if channels == 3 else words)
@@ -142,10 +149,10 @@ def _shrink(
 
         for x in range(0, x2 - x1, LANES):
             share = (load(across, x) + 8) >> 4
-            words = gather_words(line, -first, load(lefts, x) * channels)
+            words = gather_rising_words(line, -first, load(lefts, x) * channels)
             if channels == 3:
                 sums = dot4(ints(32), words, (16 - share) * 0x010201)
-                sums = dot4(sums, gather_words(line, -first, load(rights, x) * 3), share * 0x010201)
+                sums = dot4(sums, gather_rising_words(line, -first, load(rights, x) * 3), share * 0x010201)
             else:
                 share = share * (load(rights, x) - load(lefts, x))
                 sums = dot4(ints(32), words, (16 - share | share << 8) * WORD)

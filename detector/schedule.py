@@ -12,11 +12,12 @@ import numpy as np
 from facesieve.candidates import HEIGHT, WIDTH, X, Y
 from facesieve.configs.schema import Tracking
 from facesieve.pyramid import COLUMNS, REACH, ROWS, STRIDE, WINDOW_HEIGHT, Pyramid
-from facesieve.vector import LANES, clip, inlined, ints, kernel, load, store, total
+from facesieve.vector import LANES, clip, inlined, ints, kernel, load, prefetch, store, total
 
 _TILE = 0.8  # in smallest faces, so that every face covers some tile's sample
 _SAMPLE = 3 * LANES  # the bytes read from each tile: a run of sixteen pixels
 _CHANGE_FLOOR, _CHANGE_SHARE = 4, 0.08  # a change is more than this many grey levels, plus this share of the brightness
+_SWAYS = (0, -2, 2, -4, 4, -6, 6)  # pixels by which something can slide and be nothing new
 _CUT_SHARE, _CUT_JUMP = 0.25, 2.5  # a cut changes this share of the brightness, and this many times the usual
 _BAND = 4  # rows of cells that share one set of column ranges
 _DRAW_MARGIN = REACH + WINDOW_HEIGHT // 2 // STRIDE
@@ -24,14 +25,14 @@ _DRAW_MARGIN = REACH + WINDOW_HEIGHT // 2 // STRIDE
 
 class Schedule:
     def __init__(self, frame: np.ndarray, pyramid: Pyramid, min_face: float, tracking: Tracking) -> None:
-        self._pyramid, self._tracking = pyramid, tracking
+        self.shape, self.pyramid, self._tracking = frame.shape, pyramid, tracking
         self._tile = round(_TILE * min_face)
         grid = math.ceil(frame.shape[0] / self._tile), math.ceil(frame.shape[1] / self._tile)
-        self._due = np.full(grid, -np.inf)  # when each tile last fell due
+        self._due = np.zeros(grid)  # when each tile last fell due
         self._samples = np.zeros((2, *grid, _SAMPLE), np.uint8)  # as of its last change, and of the last frame
         self._clock = self._usual_change = 0.0
         self._elapsed = math.inf
-        _watch(frame, self._tile, self._samples, self._due, -np.inf)
+        _watch(frame, self._tile, self._samples, self._due, 0.0)
 
     def watch(self, frame: np.ndarray, elapsed: float) -> bool:
         """Move on to the next frame, `elapsed` seconds later. Returns whether it begins a new shot."""
@@ -51,7 +52,7 @@ class Schedule:
         """The areas to draw and the areas to scan in this frame."""
         tracking = self._tracking
         timing = (self._clock, self._elapsed, tracking.find_within, tracking.sweep_every)
-        return _plan(self._pyramid.levels, self._pyramid.steps, self._due, self._tile, timing)
+        return _plan(self.pyramid.levels, self.pyramid.steps, self._due, self._tile, timing)
 
 
 @kernel
@@ -65,21 +66,34 @@ def _watch(frame: np.ndarray, tile: int, samples: np.ndarray, due: np.ndarray, n
         line = min(row * tile + tile // 2, frame.shape[0] - 1) * frame.shape[1]
         for column in range(columns):
             source, at = min((line + column * tile) * 3, frame.size - _SAMPLE), (row * columns + column) * _SAMPLE
-            drift, shift, brightness = ints(0), ints(0), ints(0)
+            prefetch(frame, source + tile * frame.shape[1] * 3)
+            before, after = ints(0), ints(0)
             for i in range(0, _SAMPLE, LANES):
-                pixels, before = load(frame, source + i), load(samples, previous + at + i)
-                difference = pixels - load(samples, at + i)
-                drift += clip(difference, 0 - difference, 255)
-                shift, brightness = shift + pixels - before, brightness + pixels + before
+                pixels = load(frame, source + i)
+                before, after = before + load(samples, previous + at + i), after + pixels
                 store(samples, previous + at + i, pixels)
-            level = total(brightness) // 2
-            # Summed with its sign, so that fine texture sliding by counts for little.
-            changes, brightnesses = changes + abs(total(shift)), brightnesses + level
-            if total(drift) > _CHANGE_FLOOR * _SAMPLE + _CHANGE_SHARE * level:
+            # Summed before it is compared, so that fine texture sliding by counts for little.
+            brightness = total(after)
+            changes, brightnesses = changes + abs(brightness - total(before)), brightnesses + brightness
+
+            allowed = _CHANGE_FLOOR * _SAMPLE + _CHANGE_SHARE * brightness
+            for sway in _SWAYS:
+                if _difference(frame, min(max(source + 3 * sway, 0), frame.size - _SAMPLE), samples, at) <= allowed:
+                    break
+            else:
                 due[row, column] = now
                 for i in range(0, _SAMPLE, LANES):
                     store(samples, at + i, load(frame, source + i))
     return changes / (brightnesses + _CHANGE_FLOOR * previous)
+
+
+@inlined
+def _difference(frame: np.ndarray, source: int, samples: np.ndarray, at: int) -> int:
+    distances = ints(0)
+    for i in range(0, _SAMPLE, LANES):
+        difference = load(frame, source + i) - load(samples, at + i)
+        distances += clip(difference, 0 - difference, 255)
+    return total(distances)
 
 
 @kernel

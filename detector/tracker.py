@@ -8,13 +8,12 @@ import numpy as np
 
 from facesieve import tracks
 from facesieve.candidates import COLUMNS, LOGIT, as_faces, corners, one_for_each_face
-from facesieve.cascade import logit_of
+from facesieve.cascade import Cascade, logit_of
 from facesieve.detector import CascadeUser
 from facesieve.errors import TimestampError
 from facesieve.faces import Faces
 from facesieve.frames import as_frame
 from facesieve.modules import Module, Scene
-from facesieve.pyramid import Pyramid
 from facesieve.schedule import Schedule
 from facesieve.vector import kernel, load, store
 
@@ -32,7 +31,7 @@ class Tracker(CascadeUser):
     """
 
     cut = False
-    _shot: tuple[tuple[int, ...], Pyramid, Schedule] | None = None
+    _schedule: Schedule | None = None
     _tracks = np.zeros(0, tracks.TRACK)
     _survivors = _NOTHING
     _last_id = 0
@@ -40,7 +39,7 @@ class Tracker(CascadeUser):
 
     def reset(self) -> None:
         """Forget every face and frame. IDs count from 1 again."""
-        self.cut, self._shot, self._survivors = False, None, _NOTHING
+        self.cut, self._schedule, self._survivors = False, None, _NOTHING
         self._tracks, self._last_id = self._tracks[:0].copy(), 0
 
     @property
@@ -51,27 +50,34 @@ class Tracker(CascadeUser):
     def update(self, image: np.ndarray, seconds: float) -> Faces:
         """The faces seen in the next frame, which is a uint8 grey, BGR or BGRA image shown at time `seconds`."""
         frame, elapsed = as_frame(image), self._advance(seconds)
-        first = self._shot is None
-        if self._shot is None or self._shot[0] != frame.shape:
-            self._shot = self._begin(frame)
+        tracking, first = self.config.tracking, self._schedule is None
+        if self._schedule is None or self._schedule.shape != frame.shape:
+            self._schedule = self._begin(frame)
             self.cut, everywhere = False, True
         else:
-            self.cut = self._shot[2].watch(frame, elapsed)
-            everywhere = self.cut or elapsed >= self.config.tracking.find_within
-        _, pyramid, schedule = self._shot
-        scene = Scene(frame, pyramid)
+            self.cut = self._schedule.watch(frame, elapsed)
+            everywhere = self.cut or elapsed >= tracking.find_within
+        scene = Scene(frame, self._schedule.pyramid)
 
-        places = self._follow(scene, elapsed, schedule)
-        found = self._search(scene, None if everywhere else schedule.areas())
+        places = self._follow(scene, elapsed, self._schedule)
+        if everywhere:
+            found = self._search(self.cascade, self.cascade.scene(frame), None)
+        else:
+            found = self._search(self._patrol, scene, self._schedule.areas())
         if len(found):
             looks = tracks.describe(frame, tracks.LOOK_PATTERN, found)
             self._tracks = tracks.admit(self._tracks, places, found, looks, first or self.cut)
 
-        min_score, memory = self.config.min_score, self.config.tracking.remember_for
+        min_score, memory = self.config.min_score, tracking.remember_for
         shown, ids, self._last_id, expired = tracks.report(self._tracks, logit_of(min_score), self._last_id, memory)
         if expired:
             self._tracks = self._tracks[self._tracks["missing"] <= memory]
         return as_faces(shown, frame, 0.0, ids)
+
+    @cached_property
+    def _patrol(self) -> Cascade:
+        """The search between full searches can be thinner, since it comes by again and again."""
+        return self.cascade.thinned(self.config.tracking.levels_per_octave, self.config.tracking.pass_share)
 
     @cached_property
     def _followers(self) -> list[Module]:
@@ -83,12 +89,11 @@ class Tracker(CascadeUser):
         elapsed, self._seconds = float(seconds) - self._seconds, float(seconds)
         return elapsed if elapsed > 0 else _USUAL_STEP
 
-    def _begin(self, frame: np.ndarray) -> tuple[tuple[int, ...], Pyramid, Schedule]:
-        if self._shot is not None:
-            height, width, _ = self._shot[0]
+    def _begin(self, frame: np.ndarray) -> Schedule:
+        if self._schedule is not None:
+            height, width, _ = self._schedule.shape
             tracks.rescale(self._tracks, frame.shape[1] / width, frame.shape[0] / height)
-        pyramid = self.cascade.scene(frame).pyramid
-        return frame.shape, pyramid, Schedule(frame, pyramid, self.config.min_face, self.config.tracking)
+        return Schedule(frame, self._patrol.scene(frame).pyramid, self.config.min_face, self.config.tracking)
 
     def _follow(self, scene: Scene, elapsed: float, schedule: Schedule) -> np.ndarray:
         """Look for each known face where it should be, and return those places."""
@@ -109,14 +114,17 @@ class Tracker(CascadeUser):
             self._tracks, places = self._tracks[visible], places[visible]
         return places
 
-    def _search(self, scene: Scene, areas: tuple[np.ndarray, np.ndarray] | None) -> np.ndarray:
+    def _search(self, cascade: Cascade, scene: Scene, areas: tuple[np.ndarray, np.ndarray] | None) -> np.ndarray:
         """New faces in `areas`, or in the whole frame."""
-        found = self._survivors = self.cascade.propose(scene, areas)
-        for _, module in self.cascade.modules:
+        found = self._survivors = cascade.propose(scene, areas)
+        for _, module in cascade.modules:
             if not len(found):
                 break
-            found = tracks.unclaimed(self.cascade.apply(module, scene, found), self._tracks)
-        return one_for_each_face(found)
+            found = tracks.unclaimed(cascade.apply(module, scene, found), self._tracks)
+        if not len(found):
+            return found
+        weakest = min(logit_of(self.config.min_score), 0.0)  # any weaker could be neither reported nor followed
+        return _scoring_within(one_for_each_face(found), weakest, math.inf)[1]
 
 
 @kernel

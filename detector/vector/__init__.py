@@ -2,13 +2,13 @@
 
 from facesieve.vector.compiling import inlined, kernel
 from facesieve.vector.dot import dot4
+from facesieve.vector.gather import NEARBY, gather_rising_words, gather_words, prefetch
 from facesieve.vector.lanes import (
     LANES,
     WORD,
     clip,
     floats,
     floor,
-    gather_words,
     ints,
     lane_numbers,
     load,
@@ -24,12 +24,14 @@ from facesieve.vector.target import PATH
 
 __all__ = [
     "LANES",
+    "NEARBY",
     "PATH",
     "WORD",
     "clip",
     "dot4",
     "floats",
     "floor",
+    "gather_rising_words",
     "gather_words",
     "inlined",
     "ints",
@@ -37,6 +39,7 @@ __all__ = [
     "lane_numbers",
     "load",
     "load_words",
+    "prefetch",
     "registers",
     "repeat_word",
     "sqrt",

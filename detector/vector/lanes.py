@@ -17,7 +17,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 LANES = 16
 WORD = 4
 Emitter = tuple[Any, Callable[..., Any]]
-_I32 = ir.IntType(32)
+I32 = ir.IntType(32)
 
 
 class Vector(types.Type):
@@ -33,7 +33,7 @@ class _VectorModel(models.PrimitiveModel):
 
 
 INTS, FLOATS = Vector(types.int32), Vector(types.float32)
-_INT_LANES, _FLOAT_LANES = ir.VectorType(_I32, LANES), ir.VectorType(ir.FloatType(), LANES)
+INT_LANES, _FLOAT_LANES = ir.VectorType(I32, LANES), ir.VectorType(ir.FloatType(), LANES)
 
 
 def call(builder: Any, name: str, result: ir.Type, *arguments: Any) -> Any:
@@ -44,23 +44,23 @@ def call(builder: Any, name: str, result: ir.Type, *arguments: Any) -> Any:
 
 def shuffle(builder: Any, first: Any, second: Any, lanes: Any) -> Any:
     lanes = list(lanes)
-    return builder.shuffle_vector(first, second, ir.VectorType(_I32, len(lanes))(lanes))
+    return builder.shuffle_vector(first, second, ir.VectorType(I32, len(lanes))(lanes))
 
 
-def _repeat(builder: Any, scalar: Any) -> Any:
-    one = builder.insert_element(ir.VectorType(scalar.type, LANES)(ir.Undefined), scalar, _I32(0))
+def repeat(builder: Any, scalar: Any) -> Any:
+    one = builder.insert_element(ir.VectorType(scalar.type, LANES)(ir.Undefined), scalar, I32(0))
     return shuffle(builder, one, one, [0] * LANES)
 
 
 def _as_lanes(context: Any, builder: Any, value: Any, given: Any, wanted: Vector) -> Any:
-    return value if given == wanted else _repeat(builder, context.cast(builder, value, given, wanted.scalar))
+    return value if given == wanted else repeat(builder, context.cast(builder, value, given, wanted.scalar))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee: ir.Type) -> Any:
+def address(context: Any, builder: Any, signature: Any, arguments: Any, pointee: ir.Type) -> Any:
     """Where element `arguments[1]` of the flattened array `arguments[0]` lies."""
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    return builder.bitcast(builder.gep(data, [index], inbounds=True), pointee.as_pointer())
+    return builder.bitcast(builder.gep(data, [index]), pointee.as_pointer())
 
 
 @intrinsic
@@ -69,8 +69,8 @@ def load(_: Any, array: Any, index: Any) -> Emitter:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         stored = ir.VectorType(context.get_data_type(array.dtype), LANES)
-        lanes = builder.load(_address(context, builder, signature, arguments, stored), align=1)
-        return builder.zext(lanes, _INT_LANES) if array.dtype == types.uint8 else lanes
+        lanes = builder.load(address(context, builder, signature, arguments, stored), align=1)
+        return builder.zext(lanes, INT_LANES) if array.dtype == types.uint8 else lanes
 
     return (FLOATS if array.dtype == types.float32 else INTS)(array, index), emit
 
@@ -82,7 +82,7 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Emitter:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         stored = ir.VectorType(context.get_data_type(array.dtype), LANES)
         lanes = builder.trunc(arguments[2], stored) if array.dtype == types.uint8 else arguments[2]
-        builder.store(lanes, _address(context, builder, signature, arguments, stored), align=1)
+        builder.store(lanes, address(context, builder, signature, arguments, stored), align=1)
 
     return types.none(array, index, vector), emit
 
@@ -92,7 +92,7 @@ def load_words(_: Any, array: Any, index: Any) -> Emitter:
     """Sixty-four bytes, four to a lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments, _INT_LANES), align=1)
+        return builder.load(address(context, builder, signature, arguments, INT_LANES), align=1)
 
     return INTS(array, index), emit
 
@@ -100,7 +100,7 @@ def load_words(_: Any, array: Any, index: Any) -> Emitter:
 @intrinsic
 def store_words(_: Any, array: Any, index: Any, vector: Any) -> Emitter:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments, _INT_LANES), align=1)
+        builder.store(arguments[2], address(context, builder, signature, arguments, INT_LANES), align=1)
 
     return types.none(array, index, INTS), emit
 
@@ -110,24 +110,9 @@ def repeat_word(_: Any, array: Any, index: Any) -> Emitter:
     """The word at `index`, in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _repeat(builder, builder.load(_address(context, builder, signature, arguments, _I32), align=1))
+        return repeat(builder, builder.load(address(context, builder, signature, arguments, I32), align=1))
 
     return INTS(array, index), emit
-
-
-@intrinsic
-def gather_words(_: Any, array: Any, index: Any, offsets: Any) -> Emitter:
-    """In each lane, the word at `index` plus that lane's offset in bytes."""
-
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        start = _address(context, builder, signature, arguments, ir.IntType(8))
-        pointers = builder.gep(start, [arguments[2]], source_etype=ir.IntType(8))
-        pointers.type = ir.VectorType(_I32.as_pointer(), LANES)  # llvmlite does not know that this gives a vector
-        every_lane = ir.VectorType(ir.IntType(1), LANES)([1] * LANES)
-        name = "llvm.masked.gather.v16i32.v16p0"
-        return call(builder, name, _INT_LANES, pointers, _I32(1), every_lane, _INT_LANES(ir.Undefined))
-
-    return INTS(array, index, INTS), emit
 
 
 @intrinsic(prefer_literal=True)
@@ -135,8 +120,8 @@ def registers(_: Any, count: Any) -> Emitter:
     """Room for a constant `count` of int vectors. LLVM keeps them in registers once the loops over them unroll."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        room = cgutils.alloca_once(builder, ir.ArrayType(_INT_LANES, count.literal_value))
-        return builder.bitcast(room, _INT_LANES.as_pointer())
+        room = cgutils.alloca_once(builder, ir.ArrayType(INT_LANES, count.literal_value))
+        return builder.bitcast(room, INT_LANES.as_pointer())
 
     return types.CPointer(INTS)(count), emit
 
@@ -144,7 +129,7 @@ def registers(_: Any, count: Any) -> Emitter:
 @intrinsic
 def lane_numbers(_: Any) -> Emitter:
     """0, 1, ... 15."""
-    return INTS(), lambda *_: _INT_LANES(list(range(LANES)))
+    return INTS(), lambda *_: INT_LANES(list(range(LANES)))
 
 
 @intrinsic
@@ -153,7 +138,7 @@ def ints(_: Any, value: Any) -> Emitter:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         if value == FLOATS:
-            return builder.fptosi(arguments[0], _INT_LANES)
+            return builder.fptosi(arguments[0], INT_LANES)
         return _as_lanes(context, builder, arguments[0], value, INTS)
 
     return INTS(value), emit
@@ -169,7 +154,7 @@ def total(_: Any, vector: Any) -> Emitter:
     """The sum of the int lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return call(builder, "llvm.vector.reduce.add.v16i32", _I32, *arguments)
+        return call(builder, "llvm.vector.reduce.add.v16i32", I32, *arguments)
 
     return types.int32(INTS), emit
 

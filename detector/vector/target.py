@@ -12,14 +12,14 @@ _X86_PATHS = {
 _ARM_PATHS = {"neon-dot": {"dotprod"}, "neon": set()}
 
 
-def _best_path() -> str:
+def _features() -> set[str]:
     listed = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
     features = {feature[1:] for feature in listed.split(",") if feature.startswith("+")}
     # LLVM lists no features on macOS, where every Arm processor has the dot-product extension.
-    if platform.system() == "Darwin" and config.CPU_NAME is None:
-        features.add("dotprod")
-    paths = _ARM_PATHS if platform.machine().lower() in ("aarch64", "arm64") else _X86_PATHS
-    return next((path for path, needs in paths.items() if needs <= features), "portable")
+    return features | {"dotprod"} if platform.system() == "Darwin" and config.CPU_NAME is None else features
 
 
-PATH = _best_path()
+_FEATURES = _features()
+_PATHS = _ARM_PATHS if platform.machine().lower() in ("aarch64", "arm64") else _X86_PATHS
+PATH = next((path for path, needs in _PATHS.items() if needs <= _FEATURES), "portable")
+PERMUTES_BYTES = PATH == "avx512-vnni" and "avx512vbmi" in _FEATURES
