@@ -32,7 +32,7 @@ steps:
     crop: {side: 32, span: 1.8, fovea: 0.2}
     layers: [[32, 4, 2], [64, 3, 2], [64, 3, 1], [64, 3, 1], [128, 3, 1]]
     experts: 3
-    examples: 12000000
+    examples: 9000000
     batch: 256
     learning_rate: 0.005
     weight_decay: 0.015
@@ -45,7 +45,7 @@ steps:
     crop: {side: 48, span: 2.4, fovea: 0.35}
     layers: [[32, 4, 2], [64, 3, 2], [64, 3, 1], [96, 3, 1], [192, 3, 2], [128, 3, 1]]
     experts: 3
-    examples: 11500000
+    examples: 9500000
     batch: 256
     learning_rate: 0.0045
     weight_decay: 0.025
