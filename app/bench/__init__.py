@@ -1,0 +1,1 @@
+"""`facesieve bench`: how fast is it on this machine? `docs/bench.md` gives the method."""

@@ -1,0 +1,77 @@
+"""The frames of a benchmark. They are held in memory, so that nothing decodes while something is being timed."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from facesieve.app.sources.frame import with_square_pixels
+from facesieve.app.sources.source import Source
+from facesieve.app.sources.still import read_image
+
+Size = tuple[int, int]
+
+_MOST_BYTES = 2**30
+_TURN_FRAMES, _TURN_BYTES = 30, 2**27
+
+
+class Shot(NamedTuple):
+    image: np.ndarray
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Clip:
+    """`decode_ms` is processor time for each frame, on all threads together."""
+
+    name: str
+    shots: list[Shot]
+    still: bool
+    decode_ms: float
+
+    @property
+    def size(self) -> Size:
+        height, width, _ = self.shots[0].image.shape
+        return width, height
+
+    def turns(self, size: Size) -> Iterator[list[Shot]]:
+        """The frames at `size`, in runs that are short enough for every contestant to meet the same conditions."""
+        length = min(max(1, _TURN_BYTES // (3 * size[0] * size[1])), _TURN_FRAMES)
+        for first in range(0, len(self.shots), length):
+            yield [Shot(filling(size, image), seconds) for image, seconds in self.shots[first : first + length]]
+
+
+def read_clip(source: Source, frames: int) -> Clip:
+    """The first `frames` frames, or as many as fit in a gigabyte. An image is repeated."""
+    if source.still and source.path:
+        began = time.process_time()
+        image = read_image(source.path).image
+        decode_ms = 1000 * (time.process_time() - began)
+        return Clip(source.name, [Shot(image, 0.0)] * min(frames, _MOST_BYTES // image.nbytes), True, decode_ms)
+
+    shots, held, keeping = [], 0, 0.0
+    began = time.process_time()
+    for frame in islice(source, frames):
+        # A copy lets the decoder reuse its buffer, as it does in a real run. The copying is no part of decoding.
+        copying = time.thread_time()
+        shots.append(Shot(with_square_pixels(frame.image, frame.pixel_aspect).copy(), frame.time))
+        keeping += time.thread_time() - copying
+        if (held := held + shots[-1].image.nbytes) >= _MOST_BYTES:
+            break
+    return Clip(source.name, shots, False, 1000 * (time.process_time() - began - keeping) / len(shots))
+
+
+def filling(size: Size, image: np.ndarray) -> np.ndarray:
+    """The middle of the image, scaled to fill `size`. Stretched faces or blank bars would change the work."""
+    height, width, _ = image.shape
+    if (width, height) == size:
+        return image
+    scale = max(size[0] / width, size[1] / height)
+    kept_width, kept_height = (max(1, round(side / scale)) for side in size)
+    left, top = (width - kept_width) // 2, (height - kept_height) // 2
+    middle = image[top : top + kept_height, left : left + kept_width]
+    return cv2.resize(middle, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
