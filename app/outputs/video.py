@@ -84,6 +84,8 @@ class VideoWriter(Output):
                     self._file.mux(list(track.finish()))
             finally:
                 self._file.close()
+        # The copy holds the whole index in memory, and can have the room that the encoder took.
+        del self._video
         if self._format != "matroska" and self._path.is_file():
             _move_index_to_front(self._path, self._format)
 

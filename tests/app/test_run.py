@@ -1,5 +1,6 @@
 """`facesieve run`: refusals, and what is left when a run is cut short."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -108,6 +109,18 @@ def test_a_full_disk_is_an_error_that_keeps_what_was_written(spawn, option):
     assert process.communicate()[1] == f"Error: cannot write {path}: File too large\n"
     assert process.returncode == 1
     assert len(records(path) if path.suffix == ".jsonl" else frame_times(path)) > 20
+
+
+def test_with_no_room_for_the_final_copy_the_fragmented_video_stays(run, monkeypatch):
+    def refuse(**_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr("facesieve.app.outputs.video.TemporaryDirectory", refuse)
+    result = run(clip(Path("in.mp4"), sound=True), "--output", "out.mp4")
+    assert result.exit_code == 0
+    assert "stays a fragmented MP4" in result.stderr
+    assert plays("out.mp4")
+    assert len(frame_times("out.mp4")) == 25
 
 
 @posix
