@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import importlib.util
 import inspect
 import re
 from collections.abc import Callable
@@ -111,3 +112,8 @@ force = click.option("--force", is_flag=True, help="Replace output files that ex
 def arguments_for(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
     """Those of a command's options that `function` has an argument for."""
     return {name: options[name] for name in inspect.signature(function).parameters if name in options}
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    if missing := [module for module in modules if not importlib.util.find_spec(module)]:
+        raise click.ClickException(f"this needs {' and '.join(missing)}: pip install 'facesieve[{extra}]'")
