@@ -19,6 +19,10 @@ class WindowError(FacesieveError):
     """No window can be opened here."""
 
 
+class ClusterError(FacesieveError):
+    """A Dask scheduler cannot be reached, or has been lost."""
+
+
 def reason(error: Exception) -> str:
     """What went wrong, without the file name or URL that the system and FFmpeg append."""
     return getattr(error, "strerror", None) or str(error)
