@@ -6,10 +6,11 @@ from facesieve.models import Weights
 from facesieve.modules.context import Context
 from facesieve.modules.convolutional import Convolutional
 from facesieve.modules.interface import Module, Scene
+from facesieve.modules.polyvote import Polyvote
 
 __all__ = ["Module", "Scene", "build_module"]
 
-_KINDS: dict[str, type[Module]] = {"context": Context, "convolutional": Convolutional}
+_KINDS: dict[str, type[Module]] = {"context": Context, "convolutional": Convolutional, "polyvote": Polyvote}
 
 
 def build_module(weights: Weights, stage: Stage) -> Module:

@@ -3,6 +3,7 @@
 import math
 import zlib
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import torch
@@ -15,7 +16,7 @@ from facesieve.models.training.examples import BACKGROUND, EXAMPLE, choose, labe
 from facesieve.models.training.mining import calibrate_prenetwork, mine, random_background
 from facesieve.models.training.networks import CropLearner, WindowLearner
 from facesieve.models.training.pages import Pages
-from facesieve.models.training.recipe import Recipe
+from facesieve.models.training.recipe import Recipe, Step
 
 _FACE_SHARE = 0.45
 _BATCHES_PER_DRAW = 64  # how long the examples' priorities may go stale
@@ -27,7 +28,7 @@ class Fitting:
 
     def __init__(self, pages: Pages, model: Model, recipe: Recipe, name: str) -> None:
         self.pages, self.model, self.recipe, self.name = pages, model, recipe, name
-        self.step = step = recipe.steps[name]
+        self.step = step = cast(Step, recipe.steps[name])
         self.rounds = max(2, round(step.rounds * min(recipe.effort, 1)))
         self.batches_per_round = math.ceil(step.examples * recipe.effort / step.batch / self.rounds)
         self.batches_done = 0

@@ -14,7 +14,8 @@ from facesieve.models.training.coco import LabelledImage, read_coco
 from facesieve.models.training.fitting import Fitting
 from facesieve.models.training.mining import calibrate, calibrate_prenetwork
 from facesieve.models.training.pages import Pages, build_pages, is_held_out
-from facesieve.models.training.recipe import Recipe
+from facesieve.models.training.polyvote import fit_polyvote
+from facesieve.models.training.recipe import Recipe, VoteStep
 
 log = logging.getLogger("facesieve")
 
@@ -41,12 +42,15 @@ def train(folders: Sequence[Path], out: Path, work: Path, recipe: Recipe) -> Non
 def train_stages(training: Pages, held_out: Pages, work: Path, key: str, recipe: Recipe) -> dict[str, Weights]:
     model: dict[str, Weights] = {}
     shared = recipe.model_dump(exclude={"steps", "false_boxes"})
-    for name in recipe.steps:
-        steps = [recipe.steps[step].model_dump() for step in (*recipe.before(name), name)]
+    for name, step in recipe.steps.items():
+        steps = [recipe.steps[used].model_dump() for used in (*recipe.before(name), name)]
         checkpoint = work / f"{name}-{_digest(key, shared, steps)}.pt"
         finished = checkpoint.with_suffix(f".{recipe.false_boxes}.npz")
         if not finished.exists():
-            stages = Fitting(training, model, recipe, name).run(checkpoint)
+            if isinstance(step, VoteStep):
+                stages = {name: fit_polyvote(training, model, recipe, name, step)}
+            else:
+                stages = Fitting(training, model, recipe, name).run(checkpoint)
             if "prenetwork" in stages:
                 stages["prenetwork"] = calibrate_prenetwork(held_out, stages, recipe)
             stages[name], recall = calibrate(held_out, model | stages, recipe, name)

@@ -1,9 +1,10 @@
 """What a training recipe may say. `recipe.yaml` is the one behind the shipped weights."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from facesieve.configs.layers import Layer, load_layers
 from facesieve.configs.schema import Section
@@ -43,6 +44,37 @@ class Step(Section):
         return self
 
 
+class VoteStep(Section):
+    """How to fit a vote of polynomial classifiers. Each sees `inputs` values from a square `patch` of the crop."""
+
+    kind: Literal["polyvote"]
+    after: str
+    crop: Crop
+    voters: PositiveInt
+    patch: PositiveInt
+    inputs: int = Field(ge=2)
+    monomials: PositiveInt
+    examples: PositiveInt
+    pages: PositiveInt
+    jitter: PositiveFloat
+    passes: PositiveFloat
+
+    @model_validator(mode="after")
+    def _can_vote(self) -> Self:
+        if self.voters % 2 == 0:
+            raise ValueError("voters must be odd, so that there is always a majority")
+        if self.patch > self.crop.side or self.inputs > self.patch**2 * WORD:
+            raise ValueError(f"the patch must fit in the crop, and inputs in the patch at {WORD} to a pixel")
+        return self
+
+
+def _of_its_kind(step: Any) -> Step | VoteStep:
+    """Chosen here, since a union would report the faults of both kinds at once."""
+    if not isinstance(step, Mapping):
+        raise ValueError("a step holds `key: value` lines")
+    return load_layers(VoteStep, step) if "kind" in step else load_layers(Step, step)
+
+
 class Recipe(Section):
     version: Literal[1] = 1
     seed: int = Field(ge=0)
@@ -50,11 +82,11 @@ class Recipe(Section):
     eta: float = Field(ge=0)
     windows_passed: PositiveFloat
     false_boxes: PositiveFloat
-    steps: dict[str, Step]
+    steps: dict[str, Annotated[Step | VoteStep, BeforeValidator(_of_its_kind)]]
 
     @field_validator("steps")
     @classmethod
-    def _steps_follow_context(cls, steps: dict[str, Step]) -> dict[str, Step]:
+    def _steps_follow_context(cls, steps: dict[str, Step | VoteStep]) -> dict[str, Step | VoteStep]:
         earlier: list[str] = []
         for name, step in steps.items():
             if name == "context" and (step.crop or step.after):

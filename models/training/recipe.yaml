@@ -53,3 +53,15 @@ steps:
     pages_per_round: 2230
     jitter: 0.06
     passes: 5
+  polyvote:
+    kind: polyvote
+    after: context
+    crop: {side: 12, span: 1.4, fovea: 0.15}
+    voters: 51
+    patch: 8
+    inputs: 32
+    monomials: 48
+    examples: 60000
+    pages: 1500
+    jitter: 0.02
+    passes: 150

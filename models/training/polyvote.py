@@ -1,0 +1,61 @@
+"""Fits the polyvote module: one SVM for each voter, on the boxes that reach it."""
+
+import math
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from facesieve.candidates import COLUMNS, LOGIT, WIDTH
+from facesieve.crops import crop_pattern
+from facesieve.errors import DataError
+from facesieve.models import Layer, Model, Weights
+from facesieve.models.training.augment import normalise_all, render
+from facesieve.models.training.examples import BACKGROUND, labelled_faces
+from facesieve.models.training.mining import mine, random_background
+from facesieve.models.training.pages import Pages
+from facesieve.models.training.polynomial import fit_voters, random_parts, votes
+from facesieve.models.training.recipe import Recipe, VoteStep
+from facesieve.modules.polyvote import INPUT_UNIT, Voters
+from facesieve.vector import WORD
+
+_FEWEST_EXAMPLES = 200  # of each class, however small the effort
+
+
+def fit_polyvote(pages: Pages, model: Model, recipe: Recipe, name: str, step: VoteStep) -> Weights:
+    rng = np.random.default_rng(recipe.seed)
+    count = max(round(step.examples * recipe.effort / 2), _FEWEST_EXAMPLES)
+    numbers = rng.permutation(len(pages))[: math.ceil(step.pages * recipe.effort)]
+    examples = _balanced(pages, mine(pages, numbers, model, recipe, name, rng), count, rng)
+    is_face = examples["face"] != BACKGROUND
+
+    side = step.crop.side
+    pattern = crop_pattern(side, step.crop.span, step.crop.fovea)
+    crops, targets = render(pages, examples, pattern, side, step.jitter, rng)
+    normalise_all(pattern, crops)
+    inputs = crops.reshape(len(crops), -1) * np.float32(INPUT_UNIT)
+
+    layout = np.arange(inputs.shape[1]).reshape(side, side, WORD)
+    parts = random_parts(layout, step.voters, step.patch, step.inputs, rng)
+    classifiers = fit_voters(inputs, is_face, parts, step.monomials, rng)
+    tally = _tally(votes(classifiers, parts, inputs).sum(axis=0), is_face, targets, step.voters)
+    voters = Voters(parts.astype(np.int32), *(np.array(field, np.float32) for field in zip(*classifiers, strict=True)))
+    return Weights("polyvote", (tally,), step.crop.model_dump(), voters._asdict())
+
+
+def _balanced(pages: Pages, mined: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """`count` faces and as much background. Labels and random boxes stand in for a class that mining did not find."""
+    faces, background = mined[mined["face"] != BACKGROUND], mined[mined["face"] == BACKGROUND]
+    faces = faces if len(faces) else labelled_faces(pages)
+    background = background if len(background) else random_background(pages, 50, rng)
+    if not len(background):
+        raise DataError("polyvote needs some background, and labelled or ignored boxes cover everything")
+    return np.concatenate([np.resize(rng.permutation(members), count) for members in (faces, background)])
+
+
+def _tally(counts: np.ndarray, is_face: np.ndarray, targets: np.ndarray, voters: int) -> Layer:
+    """Every vote counts alike towards the logit. The box keeps its place and takes the mean face's shape."""
+    kernel, (scale, bias) = np.zeros((COLUMNS, 1, 1, voters), np.int8), np.zeros((2, COLUMNS), np.float32)
+    bias[WIDTH:] = np.ma.masked_invalid(targets[is_face, WIDTH:]).mean(axis=0).filled(0)
+    odds = LogisticRegression().fit(counts[:, None], is_face)
+    kernel[LOGIT], scale[LOGIT], bias[LOGIT] = 1, odds.coef_.item(), odds.intercept_.item()
+    return Layer(kernel, scale, bias)
