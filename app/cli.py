@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from facesieve.app.commands.anonymize import anonymize
 from facesieve.app.commands.bench import bench
 from facesieve.app.commands.cameras import cameras
 from facesieve.app.commands.run import run
@@ -66,6 +67,7 @@ def main() -> None:
 
 
 main.add_command(run)
+main.add_command(anonymize)
 main.add_command(bench)
 main.add_command(cameras)
 main.add_command(train)

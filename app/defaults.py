@@ -6,3 +6,6 @@ CAMERA_BACKENDS = ("v4l2", "avfoundation", "msmf", "dshow")
 CRF = 23
 ENCODER_SPEED = "veryfast"
 ENCODER_SPEEDS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow")
+
+ANONYMIZE_PRESET, ANONYMIZE_MIN_FACE, ANONYMIZE_MIN_SCORE = "accurate", 12, 0.1
+MASK_STYLES = ("blur", "pixelate", "fill")

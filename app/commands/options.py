@@ -109,6 +109,17 @@ encoder_options = combine(
 force = click.option("--force", is_flag=True, help="Replace output files that exist.")
 
 
+def _check_virtual_camera(ctx: click.Context, param: click.Parameter, wanted: bool) -> bool:
+    if wanted:
+        require_extra("camera", "pyvirtualcam")
+    return wanted
+
+
+virtual_camera = click.option(
+    "--virtual-camera", is_flag=True, callback=_check_virtual_camera, help="Send the result to a virtual camera."
+)
+
+
 def arguments_for(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
     """Those of a command's options that `function` has an argument for."""
     return {name: options[name] for name in inspect.signature(function).parameters if name in options}

@@ -31,14 +31,12 @@ def run(name: str, output: Path | None, tracks: Path | None, force: bool, show: 
     SOURCE is a camera's number (0 by default) or device path, an RTSP or HTTP URL, a file, or `demo`.
     """
     import facesieve
-    from facesieve.app.errors import WindowError
     from facesieve.app.job import Job
+    from facesieve.app.outputs.media import media_writer
     from facesieve.app.outputs.output import Output, check_destinations
     from facesieve.app.outputs.overlay import draw_faces
-    from facesieve.app.outputs.still import StillWriter
     from facesieve.app.outputs.tracks import TrackWriter
-    from facesieve.app.outputs.video import VideoWriter
-    from facesieve.app.outputs.window import Window
+    from facesieve.app.outputs.window import window_if_possible
     from facesieve.app.sources.opening import open_source
     from facesieve.app.tracking import Follower
 
@@ -48,16 +46,11 @@ def run(name: str, output: Path | None, tracks: Path | None, force: bool, show: 
         outputs: list[Output] = []
         if tracks:
             outputs.append(TrackWriter(tracks_file))
-        if output and source.still:
-            outputs.append(StillWriter(output, draw_faces))
-        elif output:
-            outputs.append(VideoWriter(output, source, draw_faces, **arguments_for(VideoWriter, settings)))
+        if output:
+            outputs.append(media_writer(output, source, draw_faces, **arguments_for(media_writer, settings)))
         follow = Follower(facesieve.Tracker(**arguments_for(facesieve.Tracker, settings)))
         if show:
-            try:
-                outputs.append(Window(source, draw_faces, follow))
-            except WindowError as error:
-                log.warning("running without a window: %s", error)
+            outputs += window_if_possible(source, draw_faces, follow)
         job = Job(source)
         job.run(follow(source), outputs)
     log.info(job.summary([output, tracks_file]))

@@ -30,18 +30,20 @@ from facesieve.faces import Faces
 log = logging.getLogger(__name__)
 
 _ESCAPE = "\x1b"
-_KEYS = "q quit   space pause   s snapshot   p pre-network"
+_KEYS, _SURVIVORS_KEY = "q quit   space pause   s snapshot", "   p pre-network"
 _LONGEST_WAIT = 0.05
 
 
 class Window(Output):
     """Plays a file at its own speed and holds a still image. Quitting or closing it stops the source.
 
+    Given the `follower` of the very frames that it shows, it also shows the tracker at work.
+
     Raises:
         WindowError: there is no display, or OpenCV was built with no windows.
     """
 
-    def __init__(self, source: Source, paint: Paint, follower: Follower) -> None:
+    def __init__(self, source: Source, paint: Paint, follower: Follower | None = None) -> None:
         self._source, self._paint, self._follower = source, paint, follower
         self._paused = self._shows_survivors = False
         self._shown: tuple[Frame, Faces, np.ndarray] | None = None
@@ -72,7 +74,7 @@ class Window(Output):
         # A live source goes on being tracked and recorded behind a paused picture.
         if not (self._paused and self._shown):
             self._arrivals.append(time.monotonic())
-            self._shown = frame, faces, self._follower.survivors()
+            self._shown = frame, faces, self._follower.survivors() if self._follower else np.empty((0, 4))
             self._show()
         if self._source.still:
             self._wait(lambda: math.inf)
@@ -118,7 +120,8 @@ class Window(Output):
         # If the viewer has gone, the listener stops the source.
         with self._drawing, suppress(OSError):
             if (image := self._render()) is not None:
-                draw_status(Canvas(Plane(image)), f"{self._state()}   {_KEYS}".strip())
+                keys = _KEYS + _SURVIVORS_KEY if self._follower else _KEYS
+                draw_status(Canvas(Plane(image)), f"{self._state()}   {keys}".strip())
                 pickle.dump(image, self._to_viewer, pickle.HIGHEST_PROTOCOL)
                 self._to_viewer.flush()
 
@@ -128,8 +131,8 @@ class Window(Output):
         seconds = self._arrivals[-1] - self._arrivals[0]
         if not seconds:
             return ""
-        cost = np.mean(self._follower.costs.copy())
-        return f"{(len(self._arrivals) - 1) / seconds:.0f} fps, tracking {cost * 1000:.1f} ms"
+        pace = f"{(len(self._arrivals) - 1) / seconds:.0f} fps"
+        return f"{pace}, tracking {np.mean(self._follower.costs.copy()) * 1000:.1f} ms" if self._follower else pace
 
     def _snapshot(self) -> None:
         if (image := self._render()) is not None:
@@ -139,6 +142,14 @@ class Window(Output):
                 log.info("saved %s", path)
             except OutputError as error:
                 log.warning("%s", error)
+
+
+def window_if_possible(source: Source, paint: Paint, follower: Follower | None = None) -> list[Output]:
+    try:
+        return [Window(source, paint, follower)]
+    except WindowError as error:
+        log.warning("running without a window: %s", error)
+        return []
 
 
 def _why_not(answer: str) -> str:
