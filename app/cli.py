@@ -12,7 +12,9 @@ import click
 from facesieve.app.commands.anonymize import anonymize
 from facesieve.app.commands.bench import bench
 from facesieve.app.commands.cameras import cameras
+from facesieve.app.commands.frame import frame
 from facesieve.app.commands.run import run
+from facesieve.app.commands.study import study
 from facesieve.app.commands.train import train
 from facesieve.app.redaction import redact
 from facesieve.errors import FacesieveError
@@ -68,6 +70,8 @@ def main() -> None:
 
 main.add_command(run)
 main.add_command(anonymize)
+main.add_command(frame)
 main.add_command(bench)
 main.add_command(cameras)
 main.add_command(train)
+main.add_command(study)

@@ -106,6 +106,7 @@ encoder_options = combine(
     click.option("--mute", is_flag=True, help="Leave the sound out of the video."),
 )
 
+show = click.option("--show/--no-show", default=True, help="Open a window, or run at full speed without one.")
 force = click.option("--force", is_flag=True, help="Replace output files that exist.")
 
 

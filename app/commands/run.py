@@ -20,12 +20,13 @@ log = logging.getLogger(__name__)
     type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
     help="Write the faces as .jsonl, .csv or MOTChallenge .txt; `-` streams JSON Lines.",
 )
+@click.option("--report", type=FILE, help="Write who was on screen and when, as .html or .csv.")
 @options.force
-@click.option("--show/--no-show", default=True, help="Open a window, or run at full speed without one.")
+@options.show
 @options.detector_options
 @options.source_options
 @options.encoder_options
-def run(name: str, output: Path | None, tracks: Path | None, force: bool, show: bool, **settings: Any) -> None:
+def run(name: str, output: Path | None, tracks: Path | None, report: Path | None, **settings: Any) -> None:
     """Follow the faces in a camera, stream, video or image.
 
     SOURCE is a camera's number (0 by default) or device path, an RTSP or HTTP URL, a file, or `demo`.
@@ -37,21 +38,25 @@ def run(name: str, output: Path | None, tracks: Path | None, force: bool, show: 
     from facesieve.app.outputs.overlay import draw_faces
     from facesieve.app.outputs.tracks import TrackWriter
     from facesieve.app.outputs.window import window_if_possible
+    from facesieve.app.report.writer import ReportWriter
     from facesieve.app.sources.opening import open_source
     from facesieve.app.tracking import Follower
 
     tracks_file = None if tracks == Path("-") else tracks
+    files = [output, tracks_file, report]
     with open_source(name, **arguments_for(open_source, settings)) as source:
-        check_destinations([output, tracks_file], [source.path, settings["config"], settings["model"]], force)
+        check_destinations(files, [source.path, settings["config"], settings["model"]], settings["force"])
         outputs: list[Output] = []
         if tracks:
             outputs.append(TrackWriter(tracks_file))
         if output:
             outputs.append(media_writer(output, source, draw_faces, **arguments_for(media_writer, settings)))
+        if report:
+            outputs.append(ReportWriter(report, source))
         follow = Follower(facesieve.Tracker(**arguments_for(facesieve.Tracker, settings)))
-        if show:
+        if settings["show"]:
             outputs += window_if_possible(source, draw_faces, follow)
         job = Job(source)
         job.run(follow(source), outputs)
-    log.info(job.summary([output, tracks_file]))
+    log.info(job.summary(files))
     raise SystemExit(job.exit_code)

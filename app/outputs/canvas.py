@@ -65,6 +65,10 @@ class Canvas:
 Paint = Callable[[Canvas, Faces], None]
 
 
+def paint_nothing(canvas: Canvas, faces: Faces) -> None:
+    """For frames that are to be written as they are."""
+
+
 def painted(image: np.ndarray, faces: Faces, paint: Paint) -> np.ndarray:
     copy = image.copy()
     paint(Canvas(Plane(copy)), faces)

@@ -1,0 +1,90 @@
+"""`facesieve frame`."""
+
+import logging
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from facesieve.app.commands import options
+from facesieve.app.commands.options import FILE, arguments_for
+
+log = logging.getLogger(__name__)
+
+_SHAPES = {"16:9": "1280x720", "9:16": "720x1280", "4:3": "960x720", "1:1": "720x720"}
+_SIDES = range(16, 8193)
+
+
+def _output_size(ctx: click.Context, param: click.Parameter, text: str) -> tuple[int, int]:
+    if ":" in text and text not in _SHAPES:
+        raise click.BadParameter(f"choose from {', '.join(_SHAPES)}, or give a size such as 1080x1350")
+    width, height = options.SIZE.convert(_SHAPES.get(text, text), param, ctx)
+    if width not in _SIDES or height not in _SIDES:
+        raise click.BadParameter(f"each side must be from {_SIDES[0]} to {_SIDES[-1]} pixels")
+    return width, height
+
+
+def _subject(ctx: click.Context, param: click.Parameter, text: str) -> str | int:
+    if not re.fullmatch(r"group|largest|[1-9][0-9]{0,8}", text):
+        raise click.BadParameter(f"{text!r} is not group, largest, or an ID that `facesieve run` shows")
+    return int(text) if text.isdigit() else text
+
+
+@click.command()
+@click.argument("name", metavar="[SOURCE]", default="0")
+@click.option(
+    "--follow",
+    default="group",
+    show_default=True,
+    callback=_subject,
+    metavar="WHO",
+    help="group, largest, or an ID that `facesieve run` shows.",
+)
+@click.option(
+    "--output-size",
+    default="16:9",
+    show_default=True,
+    callback=_output_size,
+    metavar="SIZE",
+    help=f"WIDTHxHEIGHT, or {', '.join(_SHAPES)} with a shorter side of 720.",
+)
+@click.option("--output", "-o", type=FILE, help="Write the framed video (.mp4, .mov, .mkv) or image.")
+@options.virtual_camera
+@options.force
+@options.show
+@options.detector_options
+@options.source_options
+@options.encoder_options
+def frame(name: str, output_size: tuple[int, int], output: Path | None, **settings: Any) -> None:
+    """Crop and zoom to keep people in view, as a camera operator would.
+
+    SOURCE is as for `facesieve run`, and camera 0 by default.
+    """
+    import facesieve
+    from facesieve.app.framing.cast import Cast
+    from facesieve.app.framing.cropping import cropped, shots
+    from facesieve.app.job import Job
+    from facesieve.app.outputs.canvas import paint_nothing
+    from facesieve.app.outputs.media import media_writer, virtual_camera_if
+    from facesieve.app.outputs.output import check_destinations
+    from facesieve.app.outputs.window import window_if_possible
+    from facesieve.app.sources.opening import open_source
+
+    with open_source(name, **arguments_for(open_source, settings)) as source:
+        check_destinations([output], [source.path, settings["config"], settings["model"]], settings["force"])
+        tracker = facesieve.Tracker(**arguments_for(facesieve.Tracker, settings))
+        outputs = virtual_camera_if(settings["virtual_camera"], source, paint_nothing)
+        if output:
+            outputs.append(media_writer(output, source, paint_nothing, **arguments_for(media_writer, settings)))
+        if settings["show"]:
+            outputs += window_if_possible(source, paint_nothing)
+        if not outputs:
+            raise click.UsageError("with no window, say where the result goes: --output FILE, or --virtual-camera")
+        job, cast = Job(source), Cast(settings["follow"])
+        taken = shots(source, tracker, output_size[0] / output_size[1], cast)
+        job.run(((cropped(whole, box, output_size), faces) for whole, faces, box in taken), outputs)
+    log.info(job.summary([output]))
+    if not cast.anyone:
+        log.warning("--follow %s matched nobody, so the view stayed wide", settings["follow"])
+    raise SystemExit(job.exit_code)

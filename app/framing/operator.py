@@ -1,0 +1,79 @@
+"""Decides when the camera moves, and how."""
+
+import math
+
+import numpy as np
+
+from facesieve.app.framing.cast import Cast
+from facesieve.app.framing.composition import Composer
+
+# How far the best shot may stray before the camera stirs: in the shot's heights, and as a ratio of heights.
+_DEAD_ZONE, _DEAD_ZOOM = 0.15, 1.3
+_CRAMPED = 0.02  # the shortfall, beyond that of the best shot, that is corrected at once
+# In seconds: how long any lesser fault must last, and for how long the camera then keeps up with the best shot.
+_PATIENCE, _ATTENTION = 0.8, 1.0
+# Seconds of lag in each of the two stages of the easing: at leisure, and with a face about to leave the shot.
+_EASY, _HURRIED = 0.45, 0.1
+_URGENT = 0.06  # the shortfall at which the hurry is complete
+_AT_REST = 0.02  # pixels
+
+
+class Operator:
+    """Turns faces into a crop that rests, or moves with no jolt. It never looks ahead, so it adds no delay.
+
+    Args:
+        source: the width and height of the frames, in square pixels.
+        aspect: the crop's width over its height.
+    """
+
+    def __init__(self, source: tuple[float, float], aspect: float, cast: Cast) -> None:
+        self._cast = cast
+        self._composer = Composer(source, aspect)
+        self._time: float | None = None
+        self._begin(np.zeros(3), 0.0)
+
+    def update(self, boxes: dict[int, np.ndarray], now: float, cut: bool = False) -> np.ndarray:
+        """The crop, as x1, y1, x2, y2, for the faces seen in the next frame. Outside the frame it stands for bars."""
+        faces = self._cast.update(boxes, now, cut or self._time is None)
+        best = self._composer.compose(faces)
+        if cut or self._time is None:
+            self._begin(best, now)
+        else:
+            unavoidable = self._composer.shortfall(best, faces)
+            self._aim(best, self._composer.shortfall(self._goal, faces) - unavoidable > _CRAMPED, now)
+            self._ease(now - self._time, self._composer.shortfall(self._shot, faces) - unavoidable)
+        self._time = now
+        return self._composer.edges(self._composer.kept_inside(self._shot))
+
+    def _begin(self, shot: np.ndarray, now: float) -> None:
+        self._goal = self._noted = self._halfway = self._shot = shot
+        self._content_at, self._attends_until = now, -math.inf
+
+    def _aim(self, best: np.ndarray, cramped: bool, now: float) -> None:
+        attending = now < self._attends_until
+        # In motion, the measure is from where the best shot last was, so that a steady walk is followed steadily.
+        strayed = _differ(best, self._noted if attending else self._goal)
+        if not strayed:
+            self._content_at = now
+        if cramped or (strayed and (attending or now - self._content_at >= _PATIENCE)):
+            self._noted, self._attends_until = best, now + _ATTENTION
+        if now < self._attends_until:
+            self._goal = best
+
+    def _ease(self, elapsed: float, shortfall: float) -> None:
+        """Two lags in a row start gently and never overshoot."""
+        urgency = np.clip((shortfall - _CRAMPED) / _URGENT, 0, 1) if self._near(self._goal) else 0
+        share = -math.expm1(-elapsed / (_EASY + (_HURRIED - _EASY) * urgency))
+        self._halfway = self._halfway + (self._goal - self._halfway) * share
+        self._shot = self._shot + (self._halfway - self._shot) * share
+        if abs(self._shot - self._goal).max() < _AT_REST:
+            self._halfway = self._shot = self._goal
+
+    def _near(self, shot: np.ndarray) -> bool:
+        """A long way to go means a change of subject, which is no reason to hurry."""
+        return bool(abs(shot[:2] - self._shot[:2]).max() < 0.6 * self._shot[2])
+
+
+def _differ(one: np.ndarray, other: np.ndarray) -> bool:
+    heights = sorted([one[2], other[2]])
+    return bool(abs(one[:2] - other[:2]).max() > _DEAD_ZONE * heights[1] or heights[1] > _DEAD_ZOOM * heights[0])
