@@ -10,8 +10,10 @@ from typing import Any
 import click
 
 from facesieve.app.commands.anonymize import anonymize
+from facesieve.app.commands.batch import batch
 from facesieve.app.commands.bench import bench
 from facesieve.app.commands.cameras import cameras
+from facesieve.app.commands.eval import evaluate
 from facesieve.app.commands.frame import frame
 from facesieve.app.commands.run import run
 from facesieve.app.commands.study import study
@@ -71,7 +73,9 @@ def main() -> None:
 main.add_command(run)
 main.add_command(anonymize)
 main.add_command(frame)
+main.add_command(batch)
 main.add_command(bench)
+main.add_command(evaluate)
 main.add_command(cameras)
 main.add_command(train)
 main.add_command(study)

@@ -10,6 +10,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from facesieve.app.errors import SourceError, reason
 from facesieve.app.sources.frame import Frame, too_large
+from facesieve.app.sources.plain_jpeg import plain_jpeg
 from facesieve.app.sources.source import Source, Span
 from facesieve.frames import MAX_PIXELS
 
@@ -45,6 +46,8 @@ def read_image(path: Path) -> Frame:
         with warnings.catch_warnings(action="ignore"):
             warnings.simplefilter("error", Image.DecompressionBombWarning)
             with Image.open(path, formats=tuple(dict.fromkeys(IMAGE_FORMATS.values()))) as image:
+                if (plain := plain_jpeg(image)) is not None:
+                    return Frame(plain, colour_profile=image.info.get("icc_profile"))
                 ImageOps.exif_transpose(image, in_place=True)
                 colour = _to_rgb(image)
                 pixels = np.frombuffer(bytearray(colour.tobytes("raw", "BGR")), np.uint8)

@@ -1,0 +1,1 @@
+"""`facesieve batch`: whole folders, on many processes or machines. `docs/batch.md` gives the rules."""

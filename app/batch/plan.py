@@ -1,0 +1,141 @@
+"""Finds the files of a batch, and gives each the name of its output."""
+
+# Paths are text here, since to build a `Path` for each of a million files is slow.
+# ruff: noqa: PTH110, PTH116
+
+import os
+import stat
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import count
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from facesieve.app.batch.summary import FAILED, IGNORED, SUMMARY, Line
+from facesieve.app.errors import OutputError, SourceError, reason
+from facesieve.app.redaction import redact
+from facesieve.app.sources.still import IMAGE_FORMATS
+
+BOOKKEEPING = ".facesieve"
+
+# Anything else would go to FFmpeg, which also takes playlists and scripts that name other files.
+_VIDEO_ENDINGS = {
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".3gp", ".ogv", ".mxf", ".dv", ".gif"),
+    *(".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2ts", ".264", ".h264", ".265", ".h265", ".hevc", ".mjpeg", ".y4m"),
+}
+_WRITABLE_ENDINGS = {".mp4", ".m4v", ".mov", ".mkv", *IMAGE_FORMATS}
+
+
+class Stamp(NamedTuple):
+    """What tells one version of a file from another without reading it."""
+
+    size: int
+    modified: int
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        return cls(status.st_size, status.st_mtime_ns)
+
+
+class Item(NamedTuple):
+    """A file to process. `name` is relative to the inputs' common folder, and `output` to the output folder."""
+
+    source: str
+    stamp: Stamp
+    still: bool
+    name: str
+    output: str = ""
+
+
+class Plan:
+    """The files in and under the inputs.
+
+    Attributes:
+        items: in order of name.
+        left_out: what cannot be read, or is not media.
+    """
+
+    def __init__(self, inputs: Sequence[Path], out: Path, anonymize: bool) -> None:
+        missing = {path: redact(str(path)) for path in inputs if not os.path.exists(path)}
+        self.left_out = [Line(name, FAILED, note=f"cannot find {name}") for name in missing.values()]
+        if not (inputs := [path for path in inputs if path not in missing]):
+            raise SourceError(self.left_out[0].note)
+        self._out = out.resolve()
+        # A link to a file keeps its own name and place.
+        places = [path.resolve() if path.is_dir() else path.parent.resolve() / path.name for path in inputs]
+        if self._out in places:
+            raise OutputError(f"{out} is an input; choose another folder for the outputs")
+        try:
+            root = Path(os.path.commonpath([place if place.is_dir() else place.parent for place in places]))
+        except ValueError:
+            raise SourceError("the inputs are on different drives; run a batch for each") from None
+
+        self._files: set[tuple[int, int]] = set()
+        found = {item.name: item for place in places for item in self._named(place, root)}
+        self.items = list(_with_outputs(sorted(found.values(), key=lambda item: item.name), anonymize))
+        self.left_out = [line for line in dict.fromkeys(self.left_out) if line.name not in found]
+        if not self.items and all(line.status == IGNORED for line in self.left_out):
+            raise SourceError(f"there are no videos or images of a supported format in {', '.join(map(str, inputs))}")
+
+    def is_input(self, status: os.stat_result) -> bool:
+        return (status.st_dev, status.st_ino) in self._files
+
+    def _named(self, place: Path, root: Path) -> Iterator[Item]:
+        name = place.relative_to(root).as_posix()
+        if place.is_dir():
+            yield from self._folder(str(place), "" if place == root else f"{name}/")
+        else:
+            yield from self._file(str(place), name)
+
+    def _folder(self, path: str, prefix: str) -> Iterator[Item]:
+        try:
+            entries = list(os.scandir(path))
+        except OSError as error:
+            self.left_out.append(Line(prefix, FAILED, note=f"cannot open {path}: {reason(error)}"))
+            return
+        for entry in entries:
+            name = prefix + entry.name
+            if entry.name.startswith("."):
+                self.left_out.append(Line(name, IGNORED, note="hidden"))
+            elif entry.is_dir(follow_symlinks=False):
+                if Path(entry.path) != self._out:
+                    yield from self._folder(entry.path, f"{name}/")
+            elif (ending := _ending(name)) in IMAGE_FORMATS or ending in _VIDEO_ENDINGS:
+                yield from self._file(entry.path, name)
+            else:
+                why = "a link that is not followed" if entry.is_symlink() else "not the ending of a supported format"
+                self.left_out.append(Line(name, IGNORED, note=why))
+
+    def _file(self, path: str, name: str) -> Iterator[Item]:
+        try:
+            status = os.stat(path)
+        except OSError as error:
+            self.left_out.append(Line(name, FAILED, note=f"cannot open {path}: {reason(error)}"))
+            return
+        if stat.S_ISREG(status.st_mode):
+            self._files.add((status.st_dev, status.st_ino))
+            yield Item(path, Stamp.of(status), _ending(name) in IMAGE_FORMATS, name)
+        else:
+            self.left_out.append(Line(name, FAILED, note=f"cannot open {path}: it is not an ordinary file"))
+
+
+def _with_outputs(items: list[Item], anonymize: bool) -> Iterator[Item]:
+    """Endings are added and never swapped. A name that is taken even so, on any kind of file system, gets a number."""
+    folders = {item.name.rpartition("/")[0] for item in items}
+    taken = {_folded(str(path)) for name in folders for path in (name, *PurePosixPath(name).parents)} | {SUMMARY}
+    for item in items:
+        added = ".jsonl" if not anonymize else "" if _ending(item.name) in _WRITABLE_ENDINGS else ".mp4"
+        output, numbers = item.name + added, count(2)
+        while _folded(output) in taken:
+            stem, _, ending = (item.name + added).rpartition(".")
+            output = f"{stem}.{next(numbers)}.{ending}"
+        taken.add(_folded(output))
+        yield Item(*item[:-1], output)
+
+
+def _ending(name: str) -> str:
+    return name[name.rfind(".") :].lower()
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

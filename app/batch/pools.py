@@ -1,0 +1,61 @@
+"""The two places where files are processed: local processes, and a Dask cluster."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from multiprocessing import get_context, parent_process
+from threading import Thread
+from typing import NamedTuple
+
+from pebble import ProcessExpired, ProcessPool
+
+from facesieve.app.errors import ClusterError
+
+log = logging.getLogger(__name__)
+
+_CONNECT_SECONDS = 10
+
+
+class Pool(NamedTuple):
+    """`submit` takes a function and its arguments. A future raises `crash` if its work killed the worker."""
+
+    submit: Callable[..., Future]
+    crash: type[Exception]
+
+
+@contextmanager
+def local_pool(jobs: int) -> Iterator[Pool]:
+    """Pebble replaces a process that dies, where the standard library's pool would fail every file that waits."""
+    pool = ProcessPool(jobs, initializer=_end_with_parent, context=get_context("spawn"))
+    try:
+        yield Pool(lambda function, *arguments: pool.schedule(function, list(arguments)), ProcessExpired)
+    finally:
+        pool.stop()
+        pool.join()
+
+
+def _end_with_parent() -> None:
+    """If the batch is killed outright, a worker would else run on to the end of a long video."""
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def cluster_pool(address: str) -> Iterator[Pool]:
+    from distributed import Client, KilledWorker
+
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, TypeError) as error:
+        raise ClusterError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        if not client.nthreads():
+            log.info("Waiting for a worker to join the scheduler.")
+        yield Pool(client.get_executor(pure=False).submit, KilledWorker)

@@ -1,0 +1,153 @@
+"""The output folder, and its record of what was made from what.
+
+Workers write only to a staging folder. A whole output is recorded first and moved into place second, and it counts as
+finished only while it matches its record, so a batch may be killed at any moment.
+"""
+
+# To build a `Path` for each file adds a tenth to the time of a small photograph.
+# ruff: noqa: PTH104, PTH105, PTH110, PTH116, PTH119
+
+import json
+import os
+import shutil
+import sqlite3
+import stat
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from facesieve.app.batch.plan import BOOKKEEPING, Item, Plan, Stamp
+from facesieve.app.batch.summary import DONE, FAILED, SKIPPED, SUMMARY, Line, write_summary
+from facesieve.app.batch.worker import Made
+from facesieve.app.errors import OutputError, reason
+from facesieve.app.outputs.output import check_destinations, writing
+
+
+class _Receipt(NamedTuple):
+    source: str
+    source_stamp: Sequence[int]
+    fingerprint: str
+    stamp: Sequence[int]
+    frames: int
+    tracks: int
+    damaged: int
+
+    def line(self, item: Item, status: str, seconds: float | None = None, *notes: str) -> Line:
+        damage = [f"damaged packets skipped: {self.damaged}"] if self.damaged else []
+        return Line(item.name, status, item.output, self.frames, self.tracks, seconds, "; ".join([*damage, *notes]))
+
+
+class Shelf:
+    def __init__(self, out: Path, staging: Path, record: sqlite3.Connection, fingerprint: str, force: bool) -> None:
+        self.staging = staging
+        self._out, self._record, self._fingerprint, self._force = out, record, fingerprint, force
+        # Both columns are JSON, which can hold a file name that is not valid Unicode.
+        rows = record.execute("SELECT output, receipt FROM receipts")
+        self._receipts = {json.loads(output): _Receipt(*json.loads(receipt)) for output, receipt in rows}
+
+    def settled(self, item: Item, plan: Plan) -> Line | None:
+        """The last word on an item that needs no work, or whose output may not be written."""
+        path, receipt = self._path_of(item), self._receipts.get(item.output)
+        try:
+            status = os.stat(path)
+        except OSError:
+            return None
+        if plan.is_input(status) or stat.S_ISDIR(status.st_mode):
+            return Line(item.name, FAILED, note=f"cannot replace {path}: it is an input or a folder")
+        if self._force:
+            return None
+        if receipt is None or receipt.source != item.source:
+            origin = f"was made from {receipt.source}" if receipt else "was not made by a batch"
+            return Line(item.name, FAILED, note=f"cannot replace {path}, which {origin}, without --force")
+        if receipt.fingerprint == self._fingerprint and _unchanged(receipt, item, status):
+            return receipt.line(item, SKIPPED)
+        return None
+
+    def put(self, outputs: Iterable[tuple[Item, Made]]) -> Iterator[Line]:
+        ready = []
+        for item, made in outputs:
+            staged, path = f"{self.staging}{os.sep}{made.staged}", self._path_of(item)
+            try:
+                notes = self._make_room(item, path)
+                receipt = _Receipt(item.source, item.stamp, self._fingerprint, Stamp.of(os.stat(staged)), *made.counts)
+            except OSError as error:
+                yield _unwritable(item, path, error)
+            else:
+                ready.append((item, receipt, staged, path, receipt.line(item, DONE, made.seconds, *notes)))
+
+        with writing(self._out / BOOKKEEPING, sqlite3.Error), self._record:
+            rows = [(json.dumps(item.output), json.dumps(receipt)) for item, receipt, *_ in ready]
+            self._record.executemany("REPLACE INTO receipts VALUES (?, ?)", rows)
+        folders = set()
+        for item, _, staged, path, line in ready:
+            try:
+                if (folder := item.output.rpartition("/")[0]) not in folders:
+                    (self._out / folder).mkdir(parents=True, exist_ok=True)
+                    folders.add(folder)
+                os.replace(staged, path)
+            except OSError as error:
+                line = _unwritable(item, path, error)
+            yield line
+
+    def summarise(self, lines: Iterable[Line]) -> None:
+        with writing(self._out / SUMMARY):
+            write_summary(self.staging / SUMMARY, lines)
+            (self.staging / SUMMARY).replace(self._out / SUMMARY)
+
+    def _path_of(self, item: Item) -> str:
+        return f"{self._out}{os.sep}{item.output}"
+
+    def _make_room(self, item: Item, path: str) -> list[str]:
+        """An older output that could not be made again, because it or its input has changed, is set aside."""
+        receipt = self._receipts.get(item.output)
+        if self._force or not os.path.exists(path) or (receipt and _unchanged(receipt, item, os.stat(path))):
+            return []
+        spare = next(spare for n in count(1) if not os.path.lexists(spare := f"{path}.{n}.bak"))
+        os.rename(path, spare)
+        return [f"the earlier output is kept as {os.path.basename(spare)}"]
+
+
+@contextmanager
+def open_shelf(out: Path, fingerprint: str, force: bool) -> Iterator[Shelf]:
+    """Holds the folder against other batches, and clears away what killed ones left."""
+    books = out.absolute() / BOOKKEEPING
+    with writing(out, sqlite3.Error):
+        out.mkdir(parents=True, exist_ok=True)
+        if not books.exists():
+            check_destinations([out / SUMMARY], [], force)
+        books.mkdir(exist_ok=True)
+        record = sqlite3.connect(books / "record.sqlite", timeout=0)
+    with closing(record):
+        with writing(books / "record.sqlite", sqlite3.Error):
+            _lock(record, out)
+            shutil.rmtree(books / "partial", ignore_errors=True)
+            (staging := books / "partial" / uuid.uuid4().hex).mkdir(parents=True)
+            shelf = Shelf(out, staging, record, fingerprint, force)
+        try:
+            yield shelf
+        finally:
+            shutil.rmtree(books / "partial", ignore_errors=True)
+
+
+def _lock(record: sqlite3.Connection, out: Path) -> None:
+    """In exclusive mode, SQLite's log needs no shared memory, and so works on a network drive too."""
+    try:
+        record.executescript(
+            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+            "CREATE TABLE IF NOT EXISTS receipts (output TEXT PRIMARY KEY, receipt TEXT) WITHOUT ROWID"
+        )
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        raise OutputError(f"another batch is writing to {out}") from None
+
+
+def _unchanged(receipt: _Receipt, item: Item, output: os.stat_result) -> bool:
+    return Stamp(*receipt.source_stamp) == item.stamp and Stamp(*receipt.stamp) == Stamp.of(output)
+
+
+def _unwritable(item: Item, path: str, error: OSError) -> Line:
+    return Line(item.name, FAILED, note=f"cannot write {path}: {reason(error)}")

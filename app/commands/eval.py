@@ -1,0 +1,102 @@
+"""`facesieve eval`."""
+
+import json
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from facesieve.app.commands import options
+from facesieve.app.commands.options import FILE, TIME, arguments_for
+from facesieve.errors import DataError
+
+if TYPE_CHECKING:
+    from facesieve.app.evaluation.detection import DetectionScores
+    from facesieve.app.evaluation.tracking import TrackScores
+
+
+@click.command("eval")
+@click.argument("data", type=click.Path(path_type=Path))
+@click.option("--labels", type=FILE, help="A video's MOTChallenge labels.  [default: NAME.txt or gt/gt.txt beside it]")
+@click.option("--category", "categories", multiple=True, metavar="NAME", help="A category of labels that are faces.")
+@click.option(
+    "--iou",
+    type=click.FloatRange(0.05, 0.95),
+    default=0.5,
+    show_default=True,
+    metavar="0..1",
+    help="The overlap at which a box matches a label.",
+)
+@click.option("--end", type=TIME, help="Score a video only up to this time.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
+@click.option("--plot", type=FILE, help="Draw recall against false alarms, as .png, .svg or .pdf.")
+@click.option("--misses", type=FILE, help="Write an image of the worst misses and false alarms.")
+@options.force
+@options.detector_options
+def evaluate(data: Path, as_json: bool, **settings: Any) -> None:
+    """Score the detector or the tracker on your own labels.
+
+    DATA is a folder of images with COCO labels, a COCO .json file, or a video with MOTChallenge labels.
+    """
+    options.require_extra("eval", "pycocotools", "trackers")
+    if not data.exists():
+        raise DataError(f"cannot open {data}: there is no such file or folder")
+    if data.suffix.lower() == ".zip":
+        raise DataError(f"{data} is an archive; unpack it first")
+    of_images = data.is_dir() or data.suffix.lower() == ".json"
+    for name in ("labels", "end") if of_images else ("plot", "misses"):
+        if settings[name] is not None:
+            raise DataError(f"--{name} is for {'a video' if of_images else 'images'}, which {data} is not")
+    scores = _score_images(data, **settings) if of_images else _score_video(data, **settings)
+    click.echo(json.dumps(asdict(scores), indent=2) if as_json else scores.as_text())
+
+
+def _score_images(
+    data: Path,
+    categories: tuple[str, ...],
+    iou: float,
+    plot: Path | None,
+    misses: Path | None,
+    force: bool,
+    **settings: Any,
+) -> "DetectionScores":
+    from facesieve.app.evaluation.detection import detect_all, draw_curve, score_detections
+    from facesieve.app.evaluation.matching import match
+    from facesieve.app.evaluation.misses import draw_misses
+    from facesieve.app.outputs.output import check_destinations
+    from facesieve.app.outputs.plot import PlotWriter
+    from facesieve.detector import Detector
+    from facesieve.models.training.coco import read_coco
+
+    if not (images := read_coco(data, categories)):
+        raise DataError(f"{data} lists no images")
+    check_destinations([plot, misses], [data, *(image.path for image in images)], force)
+    plotter, sheet = (path and PlotWriter(path) for path in (plot, misses))
+    arguments = arguments_for(Detector, settings)
+    config = Detector(**arguments).config
+    # The curve needs the weak boxes too.
+    matching = match(images, detect_all(images, Detector(**arguments | {"min_score": 0})), iou)
+    scores = score_detections(matching, config)
+    if plotter:
+        plotter.write(partial(draw_curve, str(data), matching, scores.as_set))
+    if sheet:
+        sheet.write(partial(draw_misses, images, matching, config.min_score))
+    return scores
+
+
+def _score_video(
+    data: Path, labels: Path | None, categories: tuple[str, ...], iou: float, end: float | None, **settings: Any
+) -> "TrackScores":
+    from facesieve.app.evaluation.mot import labels_beside, read_mot
+    from facesieve.app.evaluation.tracking import check_length, follow, score_tracks
+    from facesieve.app.sources.opening import open_source
+    from facesieve.tracker import Tracker
+
+    with open_source(data, end=end) as source:
+        labels = labels or labels_beside(data)
+        truth = read_mot(labels, categories)
+        found = follow(source, Tracker(**arguments_for(Tracker, settings)))
+    check_length(labels, truth, source, len(found))
+    return score_tracks(found, truth, iou)
