@@ -1,0 +1,108 @@
+"""Batches on real processes and on a real Dask cluster, with things killed part-way."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from facesieve.app.batch import pools
+
+from .media import clip, eventually, ffmpeg, records
+from .test_batch import outputs, summary
+
+FACESIEVE = "-c", "from facesieve.app.cli import main; main()"
+LOOPBACK_ONLY = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+
+
+@pytest.fixture
+def python():
+    processes = []
+
+    def start(*arguments):
+        with Path(f"{len(processes)}.log").open("w") as log:
+            processes.append(psutil.Popen([sys.executable, *arguments], stdout=log, stderr=subprocess.STDOUT))
+        return processes[-1]
+
+    yield start
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            for each in (*process.children(), process):
+                each.kill()
+        process.wait()
+
+
+def videos(**seconds):
+    Path("in").mkdir(exist_ok=True)
+    clip(Path("second.mp4"))
+    for name, length in seconds.items():
+        ffmpeg(f"-y -stream_loop {length - 1} -i second.mp4 -c copy in/{name}.mp4")
+
+
+def holder(processes, ending):
+    """The process that has such a file open."""
+    for process in processes:
+        with suppress(psutil.Error):
+            if any(file.path.endswith(ending) for file in process.open_files()):
+                return process
+
+
+def test_a_file_that_kills_its_worker_fails_alone(python):
+    videos(poison=2000, a=1, b=1)
+    batch = python(*FACESIEVE, "batch", "in", "--out", "out", "--jobs", "2")
+    for _ in range(2):
+        victim = eventually(lambda: holder(batch.children(), "poison.mp4"), 120)
+        victim.kill()
+        victim.wait()
+    assert batch.wait() == 1
+    assert summary() == {"./a.mp4": "done", "./b.mp4": "done", "./poison.mp4": "failed"}
+    assert outputs() == {"a.mp4.jsonl", "b.mp4.jsonl"}
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_batch_that_is_killed_leaves_no_partial_output_and_resumes(python, command, how):
+    videos(long=2000)
+    batch = python(*FACESIEVE, "batch", "in", "--out", "out", "--jobs", "1")
+    worker = eventually(lambda: holder(batch.children(), ".jsonl"), 120)
+    batch.send_signal(how)
+    assert batch.wait() and not outputs()
+    eventually(lambda: not holder([worker], ".jsonl"))
+    videos(long=2)
+    assert command("batch", "in", "--out", "out").exit_code == 0
+    assert len(records(Path("out/long.mp4.jsonl"))) == 50 and not Path("out/.facesieve/partial").exists()
+
+
+def test_a_cluster_finishes_though_a_worker_is_killed(python):
+    videos(a=100, b=100, c=1, d=1)
+    Path("in/bad.mp4").write_text("hello")
+    python("-m", "dask", "scheduler", *LOOPBACK_ONLY, "--port", "0", "--scheduler-file", "cluster.json")
+    eventually(lambda: Path("cluster.json").exists() and Path("cluster.json").read_text().endswith("}"))
+    address = json.loads(Path("cluster.json").read_text())["address"]
+    workers = [python("-m", "dask", "worker", address, *LOOPBACK_ONLY, "--no-nanny", "--nthreads", "1") for _ in "ab"]
+    batch = python(*FACESIEVE, "batch", "in", "--out", "out", "--scheduler", address)
+    eventually(lambda: holder(workers, ".jsonl"), 120).kill()
+    assert batch.wait(120) == 1
+    assert summary("frames") == {
+        "./a.mp4": "2500",
+        "./b.mp4": "2500",
+        "./bad.mp4": "",
+        "./c.mp4": "25",
+        "./d.mp4": "25",
+    }
+    assert [len(records(Path(f"out/{name}.mp4.jsonl"))) for name in "abcd"] == [2500, 2500, 25, 25]
+    assert len(outputs()) == 4
+
+
+def test_an_absent_scheduler_gets_one_line(command, monkeypatch):
+    videos(a=1)
+    monkeypatch.setattr(pools, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        result = command("batch", "in", "--out", "out", "--scheduler", f"127.0.0.1:{deaf.getsockname()[1]}")
+    assert result.exit_code == 1 and result.stderr.startswith("Error: cannot reach a Dask scheduler")
+    assert summary() == {"./a.mp4": "unfinished"}
