@@ -3,14 +3,24 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from facesieve.errors import ConfigError, FacesieveError, ImageError, ModelError
+from facesieve.errors import ConfigError, FacesieveError, ImageError, ModelError, TimestampError
 
 if TYPE_CHECKING:
     from facesieve.detector import Detector
     from facesieve.faces import Face, Faces
     from facesieve.tracker import Tracker
 
-__all__ = ["ConfigError", "Detector", "Face", "Faces", "FacesieveError", "ImageError", "ModelError", "Tracker"]
+__all__ = [
+    "ConfigError",
+    "Detector",
+    "Face",
+    "Faces",
+    "FacesieveError",
+    "ImageError",
+    "ModelError",
+    "TimestampError",
+    "Tracker",
+]
 
 # Every import of a subpackage passes through here, and `facesieve --help` must not wait for Numba.
 _HOMES = {"Detector": "detector", "Face": "faces", "Faces": "faces", "Tracker": "tracker"}

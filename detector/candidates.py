@@ -28,7 +28,7 @@ def overlap(first: np.ndarray, i: int, second: np.ndarray, j: int) -> tuple[floa
     return shared / (areas[0] + areas[1] - shared), shared / min(areas[0], areas[1])
 
 
-def merge(candidates: np.ndarray, most_overlap: float, most_nested: float = 1.0) -> np.ndarray:
+def merge(candidates: np.ndarray, most_overlap: float, most_nested: float = np.inf) -> np.ndarray:
     """Keep the best of each cluster, best first, moved towards the others that frame the same face.
 
     A box joins a better one that holds its centre and overlaps it by more than either limit.

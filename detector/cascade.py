@@ -89,8 +89,8 @@ class Cascade:
         # The first octave is drawn from level 0, so each of the two can be shared out. Little is left after that.
         rest = 1 + int(self.config.levels_per_octave)
         self._share_areas(work, areas[:1])
-        self._share_areas(work, areas[1 : rest])
-        work(areas[rest :])
+        self._share_areas(work, areas[1:rest])
+        work(areas[rest:])
 
     def _trained(self, name: str) -> Weights:
         if name not in self._model:

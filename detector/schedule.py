@@ -18,7 +18,8 @@ _TILE = 0.8  # in smallest faces, so that every face covers some tile's sample
 _SAMPLE = 3 * LANES  # the bytes read from each tile: a run of sixteen pixels
 _CHANGE_FLOOR, _CHANGE_SHARE = 4, 0.08  # a change is more than this many grey levels, plus this share of the brightness
 _SWAYS = (0, -2, 2, -4, 4, -6, 6)  # pixels by which something can slide and be nothing new
-_CUT_SHARE, _CUT_JUMP = 0.25, 2.5  # a cut changes this share of the brightness, and this many times the usual
+_BLOCKS = 5  # across and down; so large that a pan changes each little
+_CUT_SHARE, _CUT_JUMP = 0.16, 2.5  # a cut changes this share of the brightness, and this many times the usual
 _BAND = 4  # rows of cells that share one set of column ranges
 _DRAW_MARGIN = REACH + WINDOW_HEIGHT // 2 // STRIDE
 
@@ -29,18 +30,18 @@ class Schedule:
         self._tile = round(_TILE * min_face)
         grid = math.ceil(frame.shape[0] / self._tile), math.ceil(frame.shape[1] / self._tile)
         self._due = np.zeros(grid)  # when each tile last fell due
-        self._samples = np.zeros((2, *grid, _SAMPLE), np.uint8)  # as of its last change, and of the last frame
-        self._clock = self._usual_change = 0.0
-        self._elapsed = math.inf
-        _watch(frame, self._tile, self._samples, self._due, 0.0)
+        self._samples = np.zeros((*grid, _SAMPLE), np.uint8)  # as they were when each tile last changed
+        self._blocks = np.zeros(_BLOCKS * _BLOCKS, np.int64)  # the last frame's brightness, block by block
+        self._clock = self._elapsed = self._usual_change = 0.0
+        _watch(frame, self._tile, self._samples, self._blocks, self._due, 0.0)
 
     def watch(self, frame: np.ndarray, elapsed: float) -> bool:
         """Move on to the next frame, `elapsed` seconds later. Returns whether it begins a new shot."""
-        self._clock += elapsed
-        self._elapsed = elapsed
-        change = _watch(frame, self._tile, self._samples, self._due, self._clock)
+        self._elapsed = min(elapsed, self._tracking.sweep_every)
+        self._clock += self._elapsed
+        change = _watch(frame, self._tile, self._samples, self._blocks, self._due, self._clock)
         cut = change > max(_CUT_SHARE, _CUT_JUMP * self._usual_change)
-        # A fast pan changes as much as a cut does, but it goes on doing so.
+        # A fast pan can change as much as a cut does, but it goes on doing so.
         self._usual_change = max(change, 0.7 * self._usual_change)
         return cut
 
@@ -56,26 +57,19 @@ class Schedule:
 
 
 @kernel
-def _watch(frame: np.ndarray, tile: int, samples: np.ndarray, due: np.ndarray, now: float) -> float:
+def _watch(frame: np.ndarray, tile: int, samples: np.ndarray, blocks: np.ndarray, due: np.ndarray, now: float) -> float:
     """Mark the tiles that changed. Returns the change since the last frame, as a share of the brightness."""
     rows, columns = due.shape
     if frame.size < _SAMPLE:
         return 0.0
-    previous, changes, brightnesses = rows * columns * _SAMPLE, 0, 0
+    brightnesses = np.zeros(_BLOCKS * _BLOCKS, np.int64)
     for row in range(rows):
         line = min(row * tile + tile // 2, frame.shape[0] - 1) * frame.shape[1]
         for column in range(columns):
             source, at = min((line + column * tile) * 3, frame.size - _SAMPLE), (row * columns + column) * _SAMPLE
             prefetch(frame, source + tile * frame.shape[1] * 3)
-            before, after = ints(0), ints(0)
-            for i in range(0, _SAMPLE, LANES):
-                pixels = load(frame, source + i)
-                before, after = before + load(samples, previous + at + i), after + pixels
-                store(samples, previous + at + i, pixels)
-            # Summed before it is compared, so that fine texture sliding by counts for little.
-            brightness = total(after)
-            changes, brightnesses = changes + abs(brightness - total(before)), brightnesses + brightness
-
+            brightness = total(load(frame, source) + load(frame, source + LANES) + load(frame, source + 2 * LANES))
+            brightnesses[row * _BLOCKS // rows * _BLOCKS + int(column * (_BLOCKS / columns))] += brightness
             allowed = _CHANGE_FLOOR * _SAMPLE + _CHANGE_SHARE * brightness
             for sway in _SWAYS:
                 if _difference(frame, min(max(source + 3 * sway, 0), frame.size - _SAMPLE), samples, at) <= allowed:
@@ -84,7 +78,12 @@ def _watch(frame: np.ndarray, tile: int, samples: np.ndarray, due: np.ndarray, n
                 due[row, column] = now
                 for i in range(0, _SAMPLE, LANES):
                     store(samples, at + i, load(frame, source + i))
-    return changes / (brightnesses + _CHANGE_FLOOR * previous)
+    change, brightness = 0, _CHANGE_FLOOR * samples.size
+    for block in range(len(blocks)):
+        change += abs(brightnesses[block] - blocks[block])
+        brightness += (brightnesses[block] + blocks[block]) // 2
+        blocks[block] = brightnesses[block]
+    return change / brightness
 
 
 @inlined

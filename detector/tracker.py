@@ -13,12 +13,13 @@ from facesieve.detector import CascadeUser
 from facesieve.errors import TimestampError
 from facesieve.faces import Faces
 from facesieve.frames import as_frame
+from facesieve.looks import describe
+from facesieve.matching import admit
 from facesieve.modules import Module, Scene
 from facesieve.schedule import Schedule
 from facesieve.vector import kernel, load, store
 
 _DOUBTFUL = (-5.0, 1.0)  # logits from the first look at a known face that call for a second
-_FLOOR = -1.0  # a track that scores less is lost
 _NOTHING = np.empty((0, COLUMNS), np.float32)
 _USUAL_STEP = 1 / 30  # taken when the clock stands still or runs back
 
@@ -59,14 +60,13 @@ class Tracker(CascadeUser):
             everywhere = self.cut or elapsed >= tracking.find_within
         scene = Scene(frame, self._schedule.pyramid)
 
-        places = self._follow(scene, elapsed, self._schedule)
+        places, strangers = self._follow(scene, elapsed, self._schedule)
         if everywhere:
             found = self._search(self.cascade, self.cascade.scene(frame), None)
         else:
             found = self._search(self._patrol, scene, self._schedule.areas())
-        if len(found):
-            looks = tracks.describe(frame, tracks.LOOK_PATTERN, found)
-            self._tracks = tracks.admit(self._tracks, places, found, looks, first or self.cut)
+        if len(found) or len(strangers):
+            self._admit(frame, np.concatenate([found, strangers]), places, first or self.cut)
 
         min_score, memory = self.config.min_score, tracking.remember_for
         shown, ids, self._last_id, expired = tracks.report(self._tracks, logit_of(min_score), self._last_id, memory)
@@ -95,10 +95,10 @@ class Tracker(CascadeUser):
             tracks.rescale(self._tracks, frame.shape[1] / width, frame.shape[0] / height)
         return Schedule(frame, self._patrol.scene(frame).pyramid, self.config.min_face, self.config.tracking)
 
-    def _follow(self, scene: Scene, elapsed: float, schedule: Schedule) -> np.ndarray:
-        """Look for each known face where it should be, and return those places."""
+    def _follow(self, scene: Scene, elapsed: float, schedule: Schedule) -> tuple[np.ndarray, np.ndarray]:
+        """Look for each known face where it should be. Returns those places, and other people found in them."""
         if not len(self._tracks):
-            return _NOTHING
+            return _NOTHING, _NOTHING
         places = tracks.predict(self._tracks, elapsed)
         sightings, wanted = places.copy(), (-math.inf, math.inf)
         for module in self._followers:
@@ -106,13 +106,13 @@ class Tracker(CascadeUser):
             if len(rows):
                 sightings[rows] = module.judge(scene, batch, -math.inf)
             wanted = _DOUBTFUL
-        looks = tracks.describe(scene.frame, tracks.LOOK_PATTERN, sightings)
-        if tracks.follow(self._tracks, sightings, looks, _FLOOR, self.cut):
+        strangers, lost = tracks.follow(self._tracks, sightings, describe(scene.frame, sightings), self.cut)
+        if lost:
             schedule.look_around(places[(places[:, LOGIT] > tracks.UNSEEN) & ~self._tracks["visible"]])
         if self.cut:
             visible = self._tracks["visible"]
             self._tracks, places = self._tracks[visible], places[visible]
-        return places
+        return places, strangers
 
     def _search(self, cascade: Cascade, scene: Scene, areas: tuple[np.ndarray, np.ndarray] | None) -> np.ndarray:
         """New faces in `areas`, or in the whole frame."""
@@ -121,10 +121,13 @@ class Tracker(CascadeUser):
             if not len(found):
                 break
             found = tracks.unclaimed(cascade.apply(module, scene, found), self._tracks)
-        if not len(found):
-            return found
+        return found
+
+    def _admit(self, frame: np.ndarray, found: np.ndarray, places: np.ndarray, new_shot: bool) -> None:
         weakest = min(logit_of(self.config.min_score), 0.0)  # any weaker could be neither reported nor followed
-        return _scoring_within(one_for_each_face(found), weakest, math.inf)[1]
+        _, found = _scoring_within(one_for_each_face(tracks.unclaimed(found, self._tracks)), weakest, math.inf)
+        if len(found):
+            self._tracks = admit(self._tracks, places, found, describe(frame, found), new_shot)
 
 
 @kernel

@@ -11,16 +11,10 @@ from facesieve.candidates import (
     MOST_OVERLAP,
     WIDTH,
     X,
-    Y,
-    face_size,
     overlap,
 )
-from facesieve.crops import grid_pattern, sample
-from facesieve.vector import LANES, WORD, clip, inlined, kernel, load, store
-
-# A coarse picture of the hair, face and collar. It lives only as long as its track.
-LOOK_PATTERN = grid_pattern(np.linspace(-0.5, 0.5, 8), np.linspace(-0.7, 1.1, 12))
-_LOOK_POINTS = LOOK_PATTERN.shape[1]
+from facesieve.looks import LOOK_SIZE, likeness
+from facesieve.vector import LANES, clip, inlined, kernel, load, store
 
 TRACK = np.dtype(
     [
@@ -28,7 +22,8 @@ TRACK = np.dtype(
         ("shown", "f4", COLUMNS),  # and smoothed
         ("slope", "f4", COLUMNS),  # how fast each column has been changing, for the smoothing
         ("velocity", "f4", 2),
-        ("look", "f4", 3 * _LOOK_POINTS),
+        ("latest_look", "f4", LOOK_SIZE),
+        ("usual_look", "f4", LOOK_SIZE),
         ("missing", "f8"),  # seconds since the latest sighting
         ("visible", "?"),
         ("trust", "f8"),  # the best recent logit
@@ -39,11 +34,14 @@ TRACK = np.dtype(
 
 UNSEEN = -np.inf
 _PROBE_FOR = 0.3  # seconds for which a lost face is looked for in every frame
-_VELOCITY_TIME, _COAST_TIME, _LOOK_TIME = 0.1, 0.5, 0.4  # seconds over which each fades
+_VELOCITY_TIME, _COAST_TIME, _LOOK_TIME = 0.05, 1.0, 0.5  # seconds over which each fades
 _REST_CUTOFF, _CUTOFF_PER_SPEED, _SLOPE_CUTOFF = 0.3, 20.0, 1.0  # the One Euro filter, in hertz and face sizes
 _TRUST_DECAY = 1.5  # a second
-_TRUSTED, _LEAST_PRIOR, _MOST_PRIOR = 2.0, -1.0, 2.5
-_SAME_LOOK, _SAME_LOOK_AFTER_CUT = 0.4, 0.85  # correlations
+_TRUSTED, NEWCOMER_PRIOR, _MOST_PRIOR = 2.0, -1.0, 2.5
+_FLOOR = -1.0  # a track whose logit and prior come to less is lost
+_SAME, _SAME_AFTER_CUT = 0.25, 0.5  # likenesses: strangers average 0.1, and one face a frame apart 0.8
+_SENIORITY = 0.2  # what having an ID is worth in a dispute, in likeness
+_ONE_FACE = 0.5  # the overlap from which two sightings are of one face
 
 
 @inlined
@@ -69,62 +67,40 @@ def predict(tracks: np.ndarray, elapsed: float) -> np.ndarray:
 
 
 @kernel
-def describe(frame: np.ndarray, pattern: np.ndarray, sightings: np.ndarray) -> np.ndarray:
-    """A look for each sighting, of zero mean and unit length, so that a dot product is a correlation."""
-    looks, crop = np.empty((len(sightings), 3 * _LOOK_POINTS), np.float32), np.empty(_LOOK_POINTS * WORD, np.uint8)
-    for row in range(len(sightings)):
-        size, centre = (
-            np.float64(face_size(sightings, row)),
-            (np.float64(sightings[row, X]), np.float64(sightings[row, Y])),
-        )
-        sample(frame, (0, 0, frame.shape[1], frame.shape[0]), pattern, centre, (size, 0.0, 0.0, size), crop, 0)
-        sums = squares = 0
-        for point in range(_LOOK_POINTS):
-            for channel in range(3):
-                value = np.int64(crop[point * WORD + channel])
-                looks[row, 3 * point + channel], sums, squares = value, sums + value, squares + value * value
-        mean = sums / looks.shape[1]
-        length = np.sqrt(squares - sums * mean + 1)
-        for at in range(row * looks.shape[1], (row + 1) * looks.shape[1], LANES):
-            store(looks, at, (load(looks, at) - mean) / length)
-    return looks
-
-
-@inlined
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
-    product = np.float32(0)
-    for i in range(len(first)):
-        product += first[i] * second[i]
-    return product
-
-
-@kernel
-def follow(tracks: np.ndarray, sightings: np.ndarray, looks: np.ndarray, floor: float, cut: bool) -> int:
+def follow(tracks: np.ndarray, sightings: np.ndarray, looks: np.ndarray, cut: bool) -> tuple[np.ndarray, int]:
     """Let each track take the sighting in its row, if that is a face, the same face, and no other track's.
 
-    Returns how many reported tracks were looked for in vain.
+    Returns the sightings that are clear faces but someone else's, and how many reported tracks were not found.
     """
-    claims, lost = np.empty(len(tracks)), 0
+    claims, strangers = np.empty(len(tracks)), np.empty_like(sightings)
+    count = lost = 0
     for row in range(len(tracks)):
-        likeness = _correlation(tracks[row].look, looks[row])
-        plausible = sightings[row, LOGIT] + _prior(tracks[row].trust) >= floor
-        same = likeness >= (_SAME_LOOK_AFTER_CUT if cut else _SAME_LOOK)
-        claims[row] = likeness + 0.2 * (tracks[row].id > 0) if plausible and same else UNSEEN
+        alike = resemblance(tracks, row, looks[row])
+        same = alike >= (_SAME_AFTER_CUT if cut else _SAME)
+        is_face = sightings[row, LOGIT] + _prior(tracks[row].trust) >= _FLOOR
+        claims[row] = alike + _SENIORITY * (tracks[row].id > 0) if is_face and same else UNSEEN
+        store(strangers, count * COLUMNS, load(sightings, row * COLUMNS))
+        count += not same and sightings[row, LOGIT] > 0
     for row in range(len(tracks)):
         wins = claims[row] > UNSEEN
         for rival in range(len(tracks)):
-            if wins and (claims[rival], -rival) > (claims[row], -row):
-                wins = overlap(sightings, row, sightings, rival)[0] <= 0.5
+            if wins and (claims[rival] > claims[row] or (claims[rival] == claims[row] and rival < row)):
+                wins = overlap(sightings, row, sightings, rival)[0] <= _ONE_FACE
         if wins:
             sight(tracks, row, sightings[row], looks[row], _prior(tracks[row].trust))
         lost += not wins and tracks[row].id > 0 and sightings[row, LOGIT] > UNSEEN
-    return lost
+    return strangers[:count], lost
+
+
+@inlined
+def resemblance(tracks: np.ndarray, row: int, look: np.ndarray) -> float:
+    return max(likeness(tracks[row].latest_look, look), likeness(tracks[row].usual_look, look))
 
 
 @inlined
 def _prior(trust: float) -> float:
     """What to add to a logit: a place that just held a clear face needs less proof, and a new place more."""
-    return min(max(trust - _TRUSTED, _LEAST_PRIOR), _MOST_PRIOR)
+    return min(max(trust - _TRUSTED, NEWCOMER_PRIOR), _MOST_PRIOR)
 
 
 @kernel
@@ -145,40 +121,12 @@ def sight(tracks: np.ndarray, row: int, sighting: np.ndarray, look: np.ndarray, 
     store(track.slope, 0, slope)
     store(track.seen, 0, new)
 
-    for at in range(0, len(look), LANES):
-        old = load(track.look, at)
-        store(track.look, at, old + (load(look, at) - old) * min(_fade(elapsed, _LOOK_TIME), 0.5))
-    length = np.sqrt(_correlation(track.look, track.look)) + 1e-6
-    for at in range(0, len(look), LANES):
-        store(track.look, at, load(track.look, at) / length)
+    for at in range(0, LOOK_SIZE, LANES):
+        usual, latest = load(track.usual_look, at), load(look, at)
+        store(track.usual_look, at, usual + (latest - usual) * min(_fade(elapsed, _LOOK_TIME), 0.5))
+        store(track.latest_look, at, latest)
     track.shown[LOGIT] = sighting[LOGIT] + prior
     track.trust, track.missing, track.visible = max(track.trust, sighting[LOGIT]), 0, True
-
-
-def admit(tracks: np.ndarray, places: np.ndarray, found: np.ndarray, looks: np.ndarray, new_shot: bool) -> np.ndarray:
-    """Give each face that the search found to the lost track that it fits best, or else to a new track."""
-    lost, taken = np.flatnonzero(~tracks["visible"]), set()
-    if len(lost):
-        sizes, found_sizes = (np.sqrt(rows[:, WIDTH] * rows[:, HEIGHT]) for rows in (places[lost], found))
-        missing = tracks["missing"][lost, None]
-        distance = np.linalg.norm(places[lost, None, X : Y + 1] - found[:, X : Y + 1], axis=2) / sizes[:, None]
-        stray = distance / (1 + 3 * missing) + abs(np.log(found_sizes / sizes[:, None])) / (0.7 + 0.2 * missing)
-        # The further a face is from where it should be, the more alike it must look.
-        fit = np.where(stray < 1.5, tracks["look"][lost] @ looks.T - _SAME_LOOK - 0.3 * stray, -1)
-        fit += 0.2 * (tracks["id"][lost, None] > 0) * (fit > 0)
-        for index in np.argsort(-fit, axis=None, kind="stable")[: (fit > 0).sum()]:
-            row, face = lost[index // len(found)], index % len(found)
-            if not tracks["visible"][row] and face not in taken:
-                sight(tracks, row, found[face], looks[face], 0.0 if tracks["id"][row] else _LEAST_PRIOR)
-                taken.add(face)
-
-    fresh = [face for face in range(len(found)) if face not in taken]
-    grown = np.zeros(len(tracks) + len(fresh), TRACK)
-    grown[: len(tracks)], born = tracks, grown[len(tracks) :]
-    born["seen"] = born["shown"] = found[fresh]
-    born["look"], born["trust"], born["visible"] = looks[fresh], found[fresh, LOGIT], True
-    born["shown"][:, LOGIT] += 0 if new_shot else _LEAST_PRIOR
-    return grown
 
 
 @kernel

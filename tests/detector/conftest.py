@@ -1,0 +1,8 @@
+import pytest
+
+from facesieve import Detector
+
+
+@pytest.fixture(scope="session")
+def detector():
+    return Detector()
