@@ -28,7 +28,7 @@ class Pool(NamedTuple):
 @contextmanager
 def local_pool(jobs: int) -> Iterator[Pool]:
     """Pebble replaces a process that dies, where the standard library's pool would fail every file that waits."""
-    pool = ProcessPool(jobs, initializer=_end_with_parent, context=get_context("spawn"))
+    pool = ProcessPool(jobs, initializer=_prepare, initargs=[jobs], context=get_context("spawn"))
     try:
         yield Pool(lambda function, *arguments: pool.schedule(function, list(arguments)), ProcessExpired)
     finally:
@@ -36,15 +36,21 @@ def local_pool(jobs: int) -> Iterator[Pool]:
         pool.join()
 
 
+def _prepare(jobs: int) -> None:
+    Thread(target=_end_with_parent, daemon=True).start()
+    if jobs > 1:
+        from facesieve.app.outputs.video import VideoWriter
+        from facesieve.app.sources.video import Video
+
+        # Threads beyond a job's share of the cores only cost time and memory.
+        Video.threads = VideoWriter.threads = max(1, (os.cpu_count() or 1) // jobs)
+
+
 def _end_with_parent() -> None:
     """If the batch is killed outright, a worker would else run on to the end of a long video."""
-
-    def watch() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    Thread(target=watch, daemon=True).start()
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
 
 
 @contextmanager

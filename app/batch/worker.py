@@ -124,14 +124,15 @@ class _Masking:
     def __init__(self, search: dict[str, Any], masking: dict[str, Any]) -> None:
         from facesieve.app.anonymize import anonymize_file, sensitive_tracker
 
-        self._anonymize = functools.partial(anonymize_file, tracker=sensitive_tracker(**search), **masking)
+        self._tracker = sensitive_tracker(**search)
+        self._anonymize = functools.partial(anonymize_file, **masking)
 
     def process(self, attempts: list[_Attempt]) -> None:
         for attempt in attempts:
             attempt.take(self._mask)
 
     def _mask(self, attempt: _Attempt) -> Counts:
-        masked = self._anonymize(attempt.source, attempt.staged)
+        masked = self._anonymize(attempt.source, attempt.staged, self._tracker)
         return Counts(masked.frames, masked.tracks, masked.damaged)
 
 

@@ -76,8 +76,8 @@ def _score_images(
     plotter, sheet = (path and PlotWriter(path) for path in (plot, misses))
     arguments = arguments_for(Detector, settings)
     config = Detector(**arguments).config
-    # The curve needs the weak boxes too.
-    matching = match(images, detect_all(images, Detector(**arguments | {"min_score": 0})), iou)
+    arguments["min_score"] = 0  # the curve needs the weak boxes too
+    matching = match(images, detect_all(images, Detector(**arguments)), iou)
     scores = score_detections(matching, config)
     if plotter:
         plotter.write(partial(draw_curve, str(data), matching, scores.as_set))

@@ -37,7 +37,7 @@ def draw_misses(images: Sequence[LabelledImage], matching: Matching, min_score: 
     rows = [math.ceil(len(marks) / _COLUMNS) for _, marks, _ in parts]
     heights = [0.5 + 1.85 * count for count in rows]
     figure.set_size_inches(1.55 * _COLUMNS, sum(heights))
-    panels = figure.subfigures(len(parts), height_ratios=heights)
+    panels = figure.subfigures(len(parts), squeeze=False, height_ratios=heights)[:, 0]
     for panel, count, (title, marks, colour) in zip(panels, rows, parts, strict=True):
         panel.suptitle(title)
         for place, mark in enumerate(marks, 1):

@@ -35,6 +35,8 @@ class VideoWriter(Output):
     or the disk. Closing rewrites an MP4 in the ordinary form, with its index at the front.
     """
 
+    threads = 0  # of the encoder; 0 lets x264 take every core
+
     def __init__(
         self, path: Path, source: Source, paint: Paint, crf: float = CRF, speed: str = ENCODER_SPEED, mute: bool = False
     ) -> None:
@@ -47,8 +49,11 @@ class VideoWriter(Output):
         self._tick = source.time_base / math.ceil(10_000 * source.time_base)
         # Live, the encoder must not hold frames back, or a crash would lose them.
         options = {"crf": str(crf), "preset": speed} | ({"tune": "zerolatency"} if source.live else {})
+        # Closed captions travel inside the pictures, and would else outlive the subtitles that are left out.
+        options["a53cc"] = "0"
         self._video = self._file.add_stream("libx264", source.rate, options, time_base=self._tick)
         self._video.thread_type = "SLICE" if source.live else "FRAME"
+        self._video.thread_count = self.threads
 
         self._tracks = {}
         for number, track in enumerate(() if mute else source.sound.tracks):

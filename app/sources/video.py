@@ -19,13 +19,15 @@ _MARGIN = 1.0
 
 
 class Video(Source):
+    threads = 0  # of the decoder; 0 lets FFmpeg take every core
+
     def __init__(self, container: Container, span: Span, path: Path | None = None) -> None:
         super().__init__(container.name, span)
         self._container = container
         self.path = path
         self.length, self.rate, self.time_base = container.length, container.rate, container.time_base
         self.sound.tracks = container.audio
-        container.video.thread_type = "AUTO"
+        container.video.thread_type, container.video.thread_count = "AUTO", self.threads
         self._fault: SourceError | None = None
 
     def _read(self) -> Generator[Frame, None, None]:
