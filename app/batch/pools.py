@@ -2,12 +2,13 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError, as_completed
 from contextlib import contextmanager
+from functools import partial
 from multiprocessing import get_context, parent_process
 from threading import Thread
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pebble import ProcessExpired, ProcessPool
 
@@ -21,7 +22,8 @@ _CONNECT_SECONDS = 10
 class Pool(NamedTuple):
     """`submit` takes a function and its arguments. A future raises `crash` if its work killed the worker."""
 
-    submit: Callable[..., Future]
+    submit: Callable[..., Any]
+    as_completed: Callable[[list[Any]], Iterable[Any]]
     crash: type[Exception]
 
 
@@ -30,7 +32,7 @@ def local_pool(jobs: int) -> Iterator[Pool]:
     """Pebble replaces a process that dies, where the standard library's pool would fail every file that waits."""
     pool = ProcessPool(jobs, initializer=_prepare, initargs=[jobs], context=get_context("spawn"))
     try:
-        yield Pool(lambda function, *arguments: pool.schedule(function, list(arguments)), ProcessExpired)
+        yield Pool(lambda function, *arguments: pool.schedule(function, list(arguments)), as_completed, ProcessExpired)
     finally:
         pool.stop()
         pool.join()
@@ -55,13 +57,21 @@ def _end_with_parent() -> None:
 
 @contextmanager
 def cluster_pool(address: str) -> Iterator[Pool]:
-    from distributed import Client, KilledWorker
+    import distributed
+    from distributed.client import ClosedClientError
 
+    # Dask logs a traceback for each broken connection, and also raises the error that is reported here.
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise ClusterError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     with client:
         if not client.nthreads():
             log.info("Waiting for a worker to join the scheduler.")
-        yield Pool(client.get_executor(pure=False).submit, KilledWorker)
+        completed = partial(distributed.as_completed, loop=client.loop)
+        try:
+            yield Pool(partial(client.submit, pure=False), completed, distributed.KilledWorker)
+        except (CancelledError, ClosedClientError, OSError):
+            raise ClusterError(f"lost the scheduler at {address}; run the same command again to go on") from None

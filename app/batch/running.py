@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, as_completed
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +13,6 @@ from facesieve.app.batch.recipe import Recipe
 from facesieve.app.batch.shelf import Shelf, open_shelf
 from facesieve.app.batch.summary import FAILED, UNFINISHED, Line
 from facesieve.app.batch.worker import Made, Outcome, process_files
-from facesieve.app.errors import ClusterError
 from facesieve.app.terminal import progress_bar
 
 log = logging.getLogger(__name__)
@@ -79,7 +77,7 @@ def _results(pool: Pool, recipe: Recipe, staging: Path, work: list[list[Item]]) 
     for last_try in (False, True):
         pending = {pool.submit(process_files, recipe, staging, bundle): bundle for bundle in work}
         work = []
-        for future in as_completed(pending):
+        for future in pool.as_completed(list(pending)):
             bundle = pending.pop(future)
             try:
                 yield list(zip(bundle, future.result(), strict=True))
@@ -87,5 +85,3 @@ def _results(pool: Pool, recipe: Recipe, staging: Path, work: list[list[Item]]) 
                 if last_try:
                     yield [(item, f"cannot process {item.source}: the worker crashed or was killed") for item in bundle]
                 work += ([item] for item in bundle)
-            except CancelledError:
-                raise ClusterError("the scheduler was lost; run the same command again to go on") from None

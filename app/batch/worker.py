@@ -122,17 +122,18 @@ class _Tracking:
 
 class _Masking:
     def __init__(self, search: dict[str, Any], masking: dict[str, Any]) -> None:
-        from facesieve.app.anonymize import anonymize_file, sensitive_tracker
+        from facesieve.app.anonymize import sensitive_tracker
 
-        self._tracker = sensitive_tracker(**search)
-        self._anonymize = functools.partial(anonymize_file, **masking)
+        self._tracker, self._masking = sensitive_tracker(**search), masking
 
     def process(self, attempts: list[_Attempt]) -> None:
         for attempt in attempts:
             attempt.take(self._mask)
 
     def _mask(self, attempt: _Attempt) -> Counts:
-        masked = self._anonymize(attempt.source, attempt.staged, self._tracker)
+        from facesieve.app.anonymize import anonymize_file
+
+        masked = anonymize_file(attempt.source, attempt.staged, self._tracker, **self._masking)
         return Counts(masked.frames, masked.tracks, masked.damaged)
 
 

@@ -2,7 +2,7 @@ import csv
 import os
 import shutil
 import sys
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -47,7 +47,7 @@ def batch(command, monkeypatch):
     @contextmanager
     def pool(_):
         with ThreadPoolExecutor(1) as threads:
-            yield Pool(threads.submit, SystemError)
+            yield Pool(threads.submit, as_completed, SystemError)
 
     monkeypatch.setattr(running, "local_pool", pool)
     photo("in/a.jpg")

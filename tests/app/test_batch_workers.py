@@ -37,6 +37,15 @@ def python():
         process.wait()
 
 
+@pytest.fixture
+def scheduler(python):
+    """Its process and its address."""
+    about = Path("cluster.json")
+    process = python("-m", "dask", "scheduler", *LOOPBACK_ONLY, "--port", "0", "--scheduler-file", about)
+    eventually(lambda: about.exists() and about.read_text().endswith("}"))
+    return process, json.loads(about.read_text())["address"]
+
+
 def videos(**seconds):
     Path("in").mkdir(exist_ok=True)
     clip(Path("second.mp4"))
@@ -77,12 +86,10 @@ def test_a_batch_that_is_killed_leaves_no_partial_output_and_resumes(python, com
     assert len(records(Path("out/long.mp4.jsonl"))) == 50 and not Path("out/.facesieve/partial").exists()
 
 
-def test_a_cluster_finishes_though_a_worker_is_killed(python):
+def test_a_cluster_finishes_though_a_worker_is_killed(python, scheduler):
     videos(a=100, b=100, c=1, d=1)
     Path("in/bad.mp4").write_text("hello")
-    python("-m", "dask", "scheduler", *LOOPBACK_ONLY, "--port", "0", "--scheduler-file", "cluster.json")
-    eventually(lambda: Path("cluster.json").exists() and Path("cluster.json").read_text().endswith("}"))
-    address = json.loads(Path("cluster.json").read_text())["address"]
+    _, address = scheduler
     workers = [python("-m", "dask", "worker", address, *LOOPBACK_ONLY, "--no-nanny", "--nthreads", "1") for _ in "ab"]
     batch = python(*FACESIEVE, "batch", "in", "--out", "out", "--scheduler", address)
     eventually(lambda: holder(workers, ".jsonl"), 120).kill()
@@ -96,6 +103,18 @@ def test_a_cluster_finishes_though_a_worker_is_killed(python):
     }
     assert [len(records(Path(f"out/{name}.mp4.jsonl"))) for name in "abcd"] == [2500, 2500, 25, 25]
     assert len(outputs()) == 4
+
+
+def test_a_lost_scheduler_gets_one_line(python, scheduler):
+    videos(a=1)
+    process, address = scheduler
+    batch = python(*FACESIEVE, "batch", "in", "--out", "out", "--scheduler", address)
+    eventually(lambda: "Waiting for a worker" in Path("1.log").read_text())
+    process.kill()
+    assert batch.wait(60) == 1
+    assert Path("1.log").read_text().splitlines()[1:] == [
+        f"Error: lost the scheduler at {address}; run the same command again to go on"
+    ]
 
 
 def test_an_absent_scheduler_gets_one_line(command, monkeypatch):
