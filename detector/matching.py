@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from facesieve.candidates import LOGIT, X, Y, face_size
-from facesieve.tracks import NEWCOMER_PRIOR, TRACK, resemblance, sight
+from facesieve.candidates import HEIGHT, LOGIT, WIDTH, X, Y, face_size
+from facesieve.tracks import NEWCOMER_PRIOR, SAME, TRACK, resemblance, sight
 from facesieve.vector import inlined, kernel
 
 _EVEN_LIKENESS = 0.22  # as likely between strangers as for one person a second later
 _ODDS_PER_LIKENESS, _MOST_LOOK_ODDS = 16.0, 4.0
-_RETURN_ODDS = 1.0  # that a face just where one was lost is the same one
+_RETURN_ODDS = 2.0  # that a face just where one was lost is the same one
+_MOMENT = 0.1  # seconds, in which nobody's look changes much
 _UNREPORTED_ODDS = -1.0  # a track with no ID has less to lose
 
 
@@ -21,6 +22,7 @@ def admit(tracks: np.ndarray, places: np.ndarray, found: np.ndarray, looks: np.n
     grown[: len(tracks)], born = tracks, grown[len(tracks) :]
     born["seen"] = born["shown"] = found[fresh]
     born["latest_look"] = born["usual_look"] = looks[fresh]
+    born["usual_size"] = np.sqrt(found[fresh, WIDTH] * found[fresh, HEIGHT])
     born["trust"], born["visible"] = found[fresh, LOGIT], True
     born["shown"][:, LOGIT] += 0 if new_shot else NEWCOMER_PRIOR
     return grown
@@ -34,8 +36,11 @@ def _give_to_lost(tracks: np.ndarray, places: np.ndarray, found: np.ndarray, loo
         for face in range(0 if tracks[row].visible else len(found)):
             odds = _place_odds(tracks, places, row, found, face) + (0 if tracks[row].id else _UNREPORTED_ODDS)
             if odds + _MOST_LOOK_ODDS > 0:
-                look_odds = _ODDS_PER_LIKENESS * (resemblance(tracks, row, looks[face]) - _EVEN_LIKENESS)
-                pairs.append((odds + min(look_odds, _MOST_LOOK_ODDS), row, face))
+                alike = resemblance(tracks, row, looks[face])
+                if alike >= SAME or tracks[row].missing > _MOMENT:
+                    pairs.append(
+                        (odds + min(_ODDS_PER_LIKENESS * (alike - _EVEN_LIKENESS), _MOST_LOOK_ODDS), row, face)
+                    )
     while True:
         best = pairs[0]
         for odds, row, face in pairs:
@@ -51,7 +56,7 @@ def _give_to_lost(tracks: np.ndarray, places: np.ndarray, found: np.ndarray, loo
 @inlined
 def _place_odds(tracks: np.ndarray, places: np.ndarray, row: int, found: np.ndarray, face: int) -> float:
     """The log odds from position and size. The person may have stopped anywhere on the way to the prediction."""
-    track, size = tracks[row], face_size(places, row)
+    track, size = tracks[row], tracks[row].usual_size
     way_x, way_y = (places[row, X] - track.seen[X]) / size, (places[row, Y] - track.seen[Y]) / size
     x, y = (found[face, X] - track.seen[X]) / size, (found[face, Y] - track.seen[Y]) / size
     way = np.sqrt(way_x * way_x + way_y * way_y)
@@ -60,5 +65,5 @@ def _place_odds(tracks: np.ndarray, places: np.ndarray, row: int, found: np.ndar
     growth = np.log(face_size(found, face) / size)
 
     # In face sizes. The wider the doubt, the less a face inside it proves.
-    doubt, size_doubt = 0.5 + 0.8 * track.missing + 0.6 * way, 0.18 + 0.1 * track.missing
+    doubt, size_doubt = 0.5 + 0.8 * track.missing + 0.6 * way, 0.22 + 0.1 * track.missing
     return _RETURN_ODDS - stray / (2 * doubt**2) - growth**2 / (2 * size_doubt**2) - np.log(doubt + 0.5)

@@ -23,6 +23,9 @@ TRACK = np.dtype(
         ("slope", "f4", COLUMNS),  # how fast each column has been changing, for the smoothing
         ("velocity", "f4", 2),
         ("latest_look", "f4", LOOK_SIZE),
+        # The last sightings before a face is hidden are poor ones, so these three go by the clear ones.
+        ("usual_velocity", "f4", 2),
+        ("usual_size", "f4"),
         ("usual_look", "f4", LOOK_SIZE),
         ("missing", "f8"),  # seconds since the latest sighting
         ("visible", "?"),
@@ -34,12 +37,13 @@ TRACK = np.dtype(
 
 UNSEEN = -np.inf
 _PROBE_FOR = 0.3  # seconds for which a lost face is looked for in every frame
-_VELOCITY_TIME, _COAST_TIME, _LOOK_TIME = 0.05, 1.0, 0.5  # seconds over which each fades
+_VELOCITY_TIME, _USUAL_TIME, _COAST_TIME = 0.05, 0.25, 1.5  # seconds over which each fades
 _REST_CUTOFF, _CUTOFF_PER_SPEED, _SLOPE_CUTOFF = 0.3, 20.0, 1.0  # the One Euro filter, in hertz and face sizes
 _TRUST_DECAY = 1.5  # a second
 _TRUSTED, NEWCOMER_PRIOR, _MOST_PRIOR = 2.0, -1.0, 2.5
+_CLEAR = 4.0  # the logit from which a face is taken to be in plain view
 _FLOOR = -1.0  # a track whose logit and prior come to less is lost
-_SAME, _SAME_AFTER_CUT = 0.25, 0.5  # likenesses: strangers average 0.1, and one face a frame apart 0.8
+SAME, _SAME_AFTER_CUT = 0.25, 0.5  # likenesses: strangers average 0.1, and one face a frame apart 0.8
 _SENIORITY = 0.2  # what having an ID is worth in a dispute, in likeness
 _ONE_FACE = 0.5  # the overlap from which two sightings are of one face
 
@@ -56,12 +60,13 @@ def predict(tracks: np.ndarray, elapsed: float) -> np.ndarray:
     for row in range(len(tracks)):
         track = tracks[row]
         recent = track.visible or (track.id > 0 and track.missing < _PROBE_FOR)
+        velocity = track.velocity if track.visible else track.usual_velocity
         track.missing += elapsed
         track.trust -= _TRUST_DECAY * elapsed
         track.visible = False
         store(places, row * COLUMNS, load(track.seen, 0))
         for axis in range(2):
-            places[row, X + axis] += track.velocity[axis] * _COAST_TIME * _fade(track.missing, _COAST_TIME)
+            places[row, X + axis] += velocity[axis] * _COAST_TIME * _fade(track.missing, _COAST_TIME)
         places[row, LOGIT] = 0 if recent else UNSEEN
     return places
 
@@ -76,7 +81,7 @@ def follow(tracks: np.ndarray, sightings: np.ndarray, looks: np.ndarray, cut: bo
     count = lost = 0
     for row in range(len(tracks)):
         alike = resemblance(tracks, row, looks[row])
-        same = alike >= (_SAME_AFTER_CUT if cut else _SAME)
+        same = alike >= (_SAME_AFTER_CUT if cut else SAME)
         is_face = sightings[row, LOGIT] + _prior(tracks[row].trust) >= _FLOOR
         claims[row] = alike + _SENIORITY * (tracks[row].id > 0) if is_face and same else UNSEEN
         store(strangers, count * COLUMNS, load(sightings, row * COLUMNS))
@@ -108,9 +113,13 @@ def sight(tracks: np.ndarray, row: int, sighting: np.ndarray, look: np.ndarray, 
     """Record that a track was seen in this frame."""
     track = tracks[row]
     elapsed, size = max(track.missing, 1e-3), np.sqrt(sighting[WIDTH] * sighting[HEIGHT])
+    clarity = np.exp(min(sighting[LOGIT] - min(track.trust, _CLEAR), 0.0))
+    learning = min(_fade(elapsed, _USUAL_TIME), 0.5) * clarity
+    track.usual_size += (size - track.usual_size) * learning
     for axis in range(2):
         moved = sighting[X + axis] - track.seen[X + axis]
         track.velocity[axis] += (moved / elapsed - track.velocity[axis]) * _fade(elapsed, _VELOCITY_TIME)
+        track.usual_velocity[axis] += (moved / elapsed - track.usual_velocity[axis]) * learning
 
     # One Euro filter: each column is smoothed hard while it rests, and hardly at all while it moves.
     new, shown, slope = load(sighting, 0), load(track.shown, 0), load(track.slope, 0)
@@ -123,7 +132,7 @@ def sight(tracks: np.ndarray, row: int, sighting: np.ndarray, look: np.ndarray, 
 
     for at in range(0, LOOK_SIZE, LANES):
         usual, latest = load(track.usual_look, at), load(look, at)
-        store(track.usual_look, at, usual + (latest - usual) * min(_fade(elapsed, _LOOK_TIME), 0.5))
+        store(track.usual_look, at, usual + (latest - usual) * learning)
         store(track.latest_look, at, latest)
     track.shown[LOGIT] = sighting[LOGIT] + prior
     track.trust, track.missing, track.visible = max(track.trust, sighting[LOGIT]), 0, True
@@ -171,4 +180,6 @@ def rescale(tracks: np.ndarray, across: float, down: float) -> None:
     factors[X:] = (across, down) * (2 + (COLUMNS - LANDMARKS) // 2)
     for field in ("seen", "shown", "slope"):
         tracks[field] *= factors
-    tracks["velocity"] *= (across, down)
+    for field in ("velocity", "usual_velocity"):
+        tracks[field] *= (across, down)
+    tracks["usual_size"] *= np.sqrt(across * down)

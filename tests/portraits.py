@@ -1,6 +1,7 @@
 """Scenes made from the two public-domain portraits that scikit-image and matplotlib ship."""
 
 import functools
+import json
 from typing import NamedTuple
 
 import cv2
@@ -53,3 +54,21 @@ def iou(first, second):
     sides = np.minimum(first[..., 2:], second[..., 2:]) - np.maximum(first[..., :2], second[..., :2])
     shared = sides.clip(0).prod(-1)
     return shared / (sum((boxes[..., 2:] - boxes[..., :2]).prod(-1) for boxes in (first, second)) - shared)
+
+
+def write_coco(folder, count):
+    """A labelled folder of `count` small pictures, each with one of the two people."""
+    rng, images, annotations = np.random.default_rng(0), [], []
+    walls = [data.brick(), data.grass(), data.gravel(), data.coffee()[..., ::-1], data.rocket()[..., ::-1]]
+    for number in range(count):
+        name, (x, y, width) = ("hopper", "collins")[number % 2], rng.uniform((60, 60, 28), (140, 100, 60))
+        wall = np.atleast_3d(cv2.resize(walls[number % 5], (200, 160))) * np.ones(3, np.uint8)
+        image, (box,) = scene((name, x, y, width), wall=wall)
+        _, original, landmarks = portrait(name)
+        points = box[:2] + np.subtract(landmarks, original[:2]) * width / (original[2] - original[0])
+        cv2.imwrite(str(folder / f"{number}.png"), image)
+        images.append({"id": number, "file_name": f"{number}.png"})
+        keypoints = np.column_stack([points, np.full(5, 2)]).ravel().tolist()
+        annotations.append({"image_id": number, "bbox": [*box[:2], *(box[2:] - box[:2])], "keypoints": keypoints})
+    (folder / "labels.json").write_text(json.dumps({"images": images, "annotations": annotations}))
+    return folder
