@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from facesieve.network import BRIGHTEST
+from facesieve.network import BRIGHTEST, VECTOR
 from facesieve.vector import (
     LANES,
     WORD,
@@ -17,6 +17,7 @@ from facesieve.vector import (
     kernel,
     load,
     load_words,
+    prefetch,
     store_words,
     total,
 )
@@ -67,6 +68,26 @@ def blend(first: Any, second: Any, share: Any) -> Any:
 def luma(pixels: Any) -> Any:
     """(B + 2G + R) / 4 of each word."""
     return ((pixels & 255) + (pixels >> 7 & 510) + (pixels >> 16 & 255)) >> 2
+
+
+@inlined
+def fetch(frame: np.ndarray, first: int, count: int) -> None:
+    """Ask for bytes early. A fresh frame is in main memory, and short runs are too few for the processor to foresee."""
+    for at in range(first, first + count + VECTOR - 1, VECTOR):
+        prefetch(frame, at)
+
+
+@inlined
+def fetch_crop(frame: np.ndarray, pattern: np.ndarray, side: int, x: float, y: float, size: float) -> None:
+    """Ask for the rows that an upright crop will read."""
+    height, width, _ = frame.shape
+    left, right = max(int(x + pattern[_U, 0] * size), 0), min(int(x - pattern[_U, 0] * size) + 1, width)
+    for i in range(0, side * side, side):
+        gap = max(int(pattern[_V_SPACING, i] * size * 0.5 + 0.5), 1)
+        top = int(y + pattern[_V, i] * size - gap * 0.5)
+        for row in (top, top + gap):
+            if 0 <= row < height:
+                fetch(frame, (row * width + left) * 3, min(right - left, side * LANES) * 3)
 
 
 @kernel

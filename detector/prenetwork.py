@@ -64,10 +64,14 @@ def scan(network: Prenetwork, pyramid: Pyramid, areas: np.ndarray) -> np.ndarray
     hidden = ReLU(weights · window / (deviation(window) + floor) + bias). The weights sum to zero, so the
     window's mean drops out and its contrast can be divided out after the product.
     """
-    cells = 0
+    cells = widest = 0
     for index in range(len(areas)):
         cells += (areas[index, 3] - areas[index, 1]) * (areas[index, 4] - areas[index, 2])
+        widest = max(widest, areas[index, 3] - areas[index, 1] + 2 * REACH + TILE_POSITIONS)
     survivors, count = np.empty((cells, CANDIDATE_COLUMNS), np.float32), 0
+    starts, sums = np.empty(widest, np.int32), np.empty(widest * HIDDEN_UNITS, np.int32)
+    moments = np.zeros((4, widest * STRIDE + WINDOW_WIDTH + 3 * LANES), np.int32)
+    gains = np.empty(widest * STRIDE + LANES, np.float32)
     scale, bias = load(network.scales, 0), load(network.biases, 0)
     pixels, hidden = pyramid.pixels, pyramid.hidden
 
@@ -78,12 +82,8 @@ def scan(network: Prenetwork, pyramid: Pyramid, areas: np.ndarray) -> np.ndarray
         first, last = with_rim(left, right, level[COLUMNS])
         first_row, last_row = with_rim(top, bottom, level[ROWS])
         windows = last - first
-        starts = np.empty(windows + TILE_POSITIONS, np.int32)
-        for window in range(len(starts)):
+        for window in range(windows + TILE_POSITIONS):
             starts[window] = min(window, windows - 1) * STRIDE
-        sums = np.empty(len(starts) * HIDDEN_UNITS, np.int32)
-        moments = np.zeros((4, windows * STRIDE + WINDOW_WIDTH + 3 * LANES), np.int32)
-        gains = np.empty(windows * STRIDE + LANES, np.float32)
 
         for row in range(first_row, last_row):
             corner = level[FIRST_PIXEL] + (row * row_stride + first) * STRIDE
@@ -110,7 +110,7 @@ def _measure_contrast(
     """
     size, width = moments.shape[1], (windows - 1) * STRIDE + WINDOW_WIDTH
     for x in range(0, width, LANES):
-        sums, squares = load(moments, x), load(moments, size + x)
+        sums, squares = (ints(0), ints(0)) if afresh else (load(moments, x), load(moments, size + x))
         for y in range(0 if afresh else WINDOW_HEIGHT - STRIDE, WINDOW_HEIGHT):
             entering = load(pixels, corner + y * row_stride + x)
             sums, squares = sums + entering, dot4(squares, entering, entering)

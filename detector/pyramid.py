@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facesieve.crops import blend, taps
+from facesieve.crops import blend, fetch, taps
 from facesieve.network import VECTOR
 from facesieve.vector import (
     LANES,
@@ -24,7 +24,6 @@ from facesieve.vector import (
     lane_numbers,
     load,
     load_words,
-    prefetch,
     store,
     store_words,
 )
@@ -36,7 +35,8 @@ FACE_WIDTH, FACE_HEIGHT = 11.2, 14.6  # the face that a window is meant for, in 
 PAD_LEFT = REACH * STRIDE + (WINDOW_WIDTH - STRIDE) // 2
 PAD_TOP = REACH * STRIDE + (WINDOW_HEIGHT - STRIDE) // 2
 
-_ROWS_AHEAD = 3  # a fresh frame is in main memory, and its rows are too short for the processor to foresee
+_ROWS_AHEAD = 6
+_LUMA = 0x010201  # the weights of B, G and R, a byte each
 
 # The columns of `Pyramid.levels`. COLUMNS and ROWS count cells, without the rim.
 WIDTH, HEIGHT, COLUMNS, ROWS, FIRST_PIXEL, ROW_STRIDE, FIRST_WINDOW = range(7)
@@ -91,6 +91,10 @@ def draw(frame: np.ndarray, pyramid: Pyramid, direct: bool, areas: np.ndarray) -
 
     With `direct` all come from the frame, which is coarser and slower but needs no other level to be up to date.
     """
+    if not len(areas):
+        return
+    longest = max(pyramid.levels[0, WIDTH], pyramid.levels[0, HEIGHT]) + 4 * LANES
+    scratch = np.empty((6, longest), np.int32), np.empty(max(frame.shape[1] * 3, longest) + NEARBY + VECTOR, np.uint8)
     for index in range(len(areas)):
         number, left, top, right, bottom = areas[index]
         level = pyramid.levels[number]
@@ -108,7 +112,8 @@ def draw(frame: np.ndarray, pyramid: Pyramid, direct: bool, areas: np.ndarray) -
             origin = pyramid.levels[below]
             source, step = pyramid.pixels, pyramid.steps[number] / pyramid.steps[below]
             layout = (_pixel(origin, 0, 0), origin[WIDTH], origin[HEIGHT], origin[ROW_STRIDE], 1)
-        _shrink(source, layout, step, (x1, y1, x2, y2), pyramid.pixels, _pixel(level, 0, 0), level[ROW_STRIDE])
+        target = pyramid.pixels, _pixel(level, 0, 0), level[ROW_STRIDE]
+        _shrink(source, layout, step, (x1, y1, x2, y2), target, scratch)
 
 
 @inlined
@@ -122,51 +127,50 @@ def _shrink(
     layout: tuple[int, int, int, int, int],
     step: float,
     box: tuple[int, int, int, int],
-    target: np.ndarray,
-    origin: int,
-    target_stride: int,
+    target: tuple[np.ndarray, int, int],
+    scratch: tuple[np.ndarray, np.ndarray],
 ) -> None:
     """Blend two source rows into a line, then weigh words of that line into grey pixels."""
-    start, width, height, row_stride, channels = layout
-    x1, y1, x2, y2 = box
-    lefts, rights, across = _tap_table(x1, x2, step, width)
-    tops, bottoms, down = _tap_table(y1, y2, step, height)
-    first, last = lefts[0] * channels, (rights[-1] + 1) * channels
-    line = np.empty(last - first + NEARBY, np.uint8)
-    whole = min(last - first, (len(source) - start - (height - 1) * row_stride - first) // VECTOR * VECTOR)
+    (start, width, height, row_stride, channels), (x1, y1, x2, y2) = layout, box
+    (pixels, origin, target_stride), (table, line) = target, scratch
+    lefts, rights, across, tops, bottoms, down = table[0], table[1], table[2], table[3], table[4], table[5]
+    _fill_taps(x1, x2, step, width, lefts, rights, across)
+    _fill_taps(y1, y2, step, height, tops, bottoms, down)
+    first, last = lefts[0] * channels, (rights[(x2 - x1 - 1) | (LANES - 1)] + 1) * channels
 
-    for y in range(y2 - y1):
+    for y in range(-_ROWS_AHEAD, y2 - y1):
+        if channels == 3 and y + _ROWS_AHEAD < y2 - y1:
+            for row in (tops[y + _ROWS_AHEAD], bottoms[y + _ROWS_AHEAD]):
+                fetch(source, row * row_stride + first, last - first)
+        if y < 0:
+            continue
         upper, lower = start + tops[y] * row_stride + first, start + bottoms[y] * row_stride + first
-        ahead = min(y + _ROWS_AHEAD, y2 - y1 - 1)
-        for i in range(0, (last - first + VECTOR) * (channels == 3), VECTOR):
-            prefetch(source, tops[ahead] * row_stride + first + i)
-            prefetch(source, bottoms[ahead] * row_stride + first + i)
+        whole = min(last - first, (len(source) - lower) // VECTOR * VECTOR)
         for i in range(0, whole, VECTOR):
             words = blend(load_words(source, upper + i), load_words(source, lower + i), down[y])
             store_words(line, i, words >> 1 & 0x7F7F7F7F if channels == 3 else words)
-        for i in range(whole, last - first):  # a whole vector here could reach past the end of the frame
+        for i in range(whole, last - first):  # a whole vector here would reach past the end of the frame
             line[i] = (source[upper + i] * (256 - down[y]) + source[lower + i] * down[y]) >> 9
 
         for x in range(0, x2 - x1, LANES):
             share = (load(across, x) + 8) >> 4
             words = gather_rising_words(line, -first, load(lefts, x) * channels)
             if channels == 3:
-                sums = dot4(ints(32), words, (16 - share) * 0x010201)
-                sums = dot4(sums, gather_rising_words(line, -first, load(rights, x) * 3), share * 0x010201)
+                sums = dot4(ints(32), words, (16 - share) * _LUMA)
+                sums = dot4(sums, gather_rising_words(line, -first, load(rights, x) * 3), share * _LUMA)
             else:
                 share = share * (load(rights, x) - load(lefts, x))
                 sums = dot4(ints(32), words, (16 - share | share << 8) * WORD)
-            store(target, origin + (y1 + y) * target_stride + x1 + x, sums >> 6)
+            store(pixels, origin + (y1 + y) * target_stride + x1 + x, sums >> 6)
 
 
 @inlined
-def _tap_table(first: int, last: int, step: float, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    count = -((first - last) // LANES) * LANES
-    lows, highs, shares = np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, np.int32)
-    for i in range(0, count, LANES):
+def _fill_taps(
+    first: int, last: int, step: float, size: int, lows: np.ndarray, highs: np.ndarray, shares: np.ndarray
+) -> None:
+    for i in range(0, last - first, LANES):
         position = (floats(lane_numbers() + first + i) + 0.5) * step
         low, high, share = taps(position, floats(ints(1)) * step, 0, size)
         store(lows, i, low)
         store(highs, i, high)
         store(shares, i, share)
-    return lows, highs, shares

@@ -16,10 +16,12 @@ from facesieve.vector import LANES, clip, inlined, ints, kernel, load, prefetch,
 
 _TILE = 0.8  # in smallest faces, so that every face covers some tile's sample
 _SAMPLE = 3 * LANES  # the bytes read from each tile: a run of sixteen pixels
-_CHANGE_FLOOR, _CHANGE_SHARE = 4, 0.08  # a change is more than this many grey levels, plus this share of the brightness
+_CHANGE_FLOOR, _CHANGE_SHARE = 4, 0.12  # a change is more than this many grey levels, plus this share of the brightness
 _SWAYS = (0, -2, 2, -4, 4, -6, 6)  # pixels by which something can slide and be nothing new
 _BLOCKS = 5  # across and down; so large that a pan changes each little
 _CUT_SHARE, _CUT_JUMP = 0.16, 2.5  # a cut changes this share of the brightness, and this many times the usual
+_AROUND, _INSIDE = 1.2, 0.5
+_SWEEP_PARTS = 5  # few, since a thin strip needs as much margin as a thick one
 _BAND = 4  # rows of cells that share one set of column ranges
 _DRAW_MARGIN = REACH + WINDOW_HEIGHT // 2 // STRIDE
 
@@ -47,7 +49,11 @@ class Schedule:
 
     def look_around(self, places: np.ndarray) -> None:
         """Make the tiles near these candidates due."""
-        _mark_around(self._due, self._tile, places, self._clock)
+        _mark(self._due, self._tile, places, _AROUND, self._clock)
+
+    def pass_over(self, faces: np.ndarray) -> None:
+        """Spare the tiles inside faces that are being followed. They fall due when the face is lost or moves off."""
+        _mark(self._due, self._tile, faces, _INSIDE, -np.inf)
 
     def areas(self) -> tuple[np.ndarray, np.ndarray]:
         """The areas to draw and the areas to scan in this frame."""
@@ -96,15 +102,15 @@ def _difference(frame: np.ndarray, source: int, samples: np.ndarray, at: int) ->
 
 
 @kernel
-def _mark_around(due: np.ndarray, tile: int, places: np.ndarray, now: float) -> None:
-    for row in range(len(places)):
-        top, bottom = _tiles(places[row, Y] - places[row, HEIGHT], places[row, Y] + places[row, HEIGHT], tile, len(due))
-        left, right = _tiles(
-            places[row, X] - places[row, WIDTH], places[row, X] + places[row, WIDTH], tile, due.shape[1]
-        )
+def _mark(due: np.ndarray, tile: int, boxes: np.ndarray, reach: float, time: float) -> None:
+    """Set the tiles whose middles lie within `reach` widths and heights of a box's centre."""
+    for row in range(len(boxes)):
+        across, down = boxes[row, WIDTH] * reach - tile / 2, boxes[row, HEIGHT] * reach - tile / 2
+        top, bottom = _tiles(boxes[row, Y] - down, boxes[row, Y] + down, tile, len(due))
+        left, right = _tiles(boxes[row, X] - across, boxes[row, X] + across, tile, due.shape[1])
         for y in range(top, bottom):
             for x in range(left, right):
-                due[y, x] = now
+                due[y, x] = time
 
 
 @inlined
@@ -117,8 +123,9 @@ def _plan(
     levels: np.ndarray, steps: np.ndarray, due: np.ndarray, tile: int, timing: tuple[float, float, float, float]
 ) -> tuple[np.ndarray, np.ndarray]:
     now, elapsed, cycle, sweep = timing
-    for index in range(int((now - elapsed) / sweep * due.size), int(now / sweep * due.size)):
-        due[index // due.shape[1] % len(due), index % due.shape[1]] = now
+    for part in range(int((now - elapsed) / sweep * _SWEEP_PARTS), int(now / sweep * _SWEEP_PARTS)):
+        part %= _SWEEP_PARTS
+        due[len(due) * part // _SWEEP_PARTS : len(due) * (part + 1) // _SWEEP_PARTS] = now
 
     cells, most = 0, 0
     for number in range(len(levels)):
@@ -145,7 +152,7 @@ def _plan(
     return drawn[:draws], scanned[:scans]
 
 
-@inlined
+@kernel
 def _cover(
     due: np.ndarray,
     tile: int,

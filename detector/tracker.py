@@ -109,6 +109,7 @@ class Tracker(CascadeUser):
         strangers, lost = tracks.follow(self._tracks, sightings, describe(scene.frame, sightings), self.cut)
         if lost:
             schedule.look_around(places[(places[:, LOGIT] > tracks.UNSEEN) & ~self._tracks["visible"]])
+        schedule.pass_over(tracks.in_view(self._tracks))
         if self.cut:
             visible = self._tracks["visible"]
             self._tracks, places = self._tracks[visible], places[visible]

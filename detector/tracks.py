@@ -139,16 +139,23 @@ def sight(tracks: np.ndarray, row: int, sighting: np.ndarray, look: np.ndarray, 
 
 
 @kernel
+def in_view(tracks: np.ndarray) -> np.ndarray:
+    """The sightings made in this frame."""
+    seen, count = np.empty((len(tracks), COLUMNS), np.float32), 0
+    for row in range(len(tracks)):
+        store(seen, count * COLUMNS, load(tracks[row].seen, 0))
+        count += tracks[row].visible
+    return seen[:count]
+
+
+@kernel
 def unclaimed(candidates: np.ndarray, tracks: np.ndarray) -> np.ndarray:
     """The candidates that are not a face already seen in this frame."""
-    known, faces = np.empty((len(tracks), COLUMNS), np.float32), 0
-    for row in range(len(tracks)):
-        store(known, faces * COLUMNS, load(tracks[row].seen, 0))
-        faces += tracks[row].visible
+    known = in_view(tracks)
     kept, count = np.empty_like(candidates), 0
     for row in range(len(candidates)):
         free = True
-        for face in range(faces):
+        for face in range(len(known)):
             union, nested = overlap(candidates, row, known, face)
             free &= union <= MOST_OVERLAP and (nested <= MOST_NESTED or candidates[row, WIDTH] > known[face, WIDTH])
         store(kept, count * COLUMNS, load(candidates, row * COLUMNS))

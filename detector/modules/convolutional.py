@@ -4,7 +4,7 @@ import numpy as np
 
 from facesieve.candidates import X, Y, face_size
 from facesieve.configs.schema import Stage
-from facesieve.crops import crop_pattern, normalise, sample
+from facesieve.crops import crop_pattern, fetch_crop, normalise, sample
 from facesieve.errors import ModelError
 from facesieve.models import Weights
 from facesieve.modules.experts import count_experts, refit
@@ -41,12 +41,13 @@ def _judge(
         np.empty((network.batch, network.output_size), np.float32),
     )
     survivors, count = np.empty_like(candidates), 0
-    bounds = (0, 0, frame.shape[1], frame.shape[0])
+    side, bounds = int(np.sqrt(pattern.shape[1])), (0, 0, frame.shape[1], frame.shape[0])
     for first in range(0, len(candidates), network.batch):
         batch = candidates[first : first + network.batch]
         for item in range(len(batch)):
             size, at = np.float64(face_size(batch, item)), item * network.input_size
             centre, axes = (np.float64(batch[item, X]), np.float64(batch[item, Y])), (size, 0.0, 0.0, size)
+            fetch_crop(frame, pattern, side, centre[0], centre[1], size)
             sample(frame, bounds, pattern, centre, (-size, 0.0, 0.0, size) if reading[2] else axes, inputs, at)
             normalise(pattern, inputs, at)
         forward(network, inputs, len(batch), outputs)

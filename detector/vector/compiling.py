@@ -36,8 +36,9 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a helper that only kernels call."""
-    return cast(Callable[..., Any], numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True)(function))
+    """Compile a helper that only kernels call. It counts no references, and so cannot make or return an array."""
+    compiler = numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True, _nrt=False)
+    return cast(Callable[..., Any], compiler(function))
 
 
 @functools.cache
