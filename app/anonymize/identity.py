@@ -1,7 +1,7 @@
 """Numbers faces strictly enough to leave one visible by its number.
 
 The tracker keeps an ID across a gap, a crossing or a cut when the face is probably the same. Here, each of those
-starts a new number.
+starts a new number, and so does a sudden change of place or look.
 """
 
 from dataclasses import dataclass
@@ -9,23 +9,42 @@ from itertools import count
 
 import numpy as np
 
+from facesieve.app.anonymize.look import Look
 from facesieve.app.anonymize.masks import SURE, Mask, head_of, shared_part
 from facesieve.app.sources.frame import Frame
-from facesieve.faces import Faces
+from facesieve.faces import Face, Faces
 
 # In seconds: how long a face may go unseen, and how long a crossing casts doubt.
 _LONGEST_GAP, _DOUBT_FOR = 0.5, 0.3
 # By `shared_part`: of a face with itself a moment ago, and of two faces that could be taken for each other.
 _LEAST_STEP, _CROSSING = 0.25, 0.15
+# A look's change is 1 less its correlation with the last. It may be this much, plus a multiple of the recent changes.
+_SLIGHT_CHANGE, _CHANGE_JUMP, _MOST_CHANGE = 0.1, 2.0, 0.6
+_SHAKE = 0.2  # of a box's size, allowed for in that
 
 
 @dataclass
 class _Run:
     number: int
     box: np.ndarray
+    look: Look
     seen: float
     sure: bool = False
     crossed: float | None = None
+    usual_change: float = _SLIGHT_CHANGE
+
+    def take(self, frame: Frame, face: Face, crossing: bool) -> bool:
+        """Go on with this sighting, unless it might be someone else."""
+        parted = self.crossed is not None and not crossing and frame.time - self.crossed > _DOUBT_FOR
+        # This catches a cut from one speaker to another in front of the same backdrop.
+        moved = self.box + np.tile((face.box - self.box).reshape(2, 2).mean(axis=0), 2)
+        change = 1 - self.look.find(frame.image, moved, _SHAKE)[0]
+        changed = change > min(_SLIGHT_CHANGE + _CHANGE_JUMP * self.usual_change, _MOST_CHANGE)
+        if parted or changed or shared_part(face.box, self.box) < _LEAST_STEP:
+            return False
+        self.box, self.look, self.seen = face.box, Look(frame.image, face.box), frame.time
+        self.usual_change = max(change, 0.8 * self.usual_change)
+        return True
 
 
 class Identities:
@@ -38,16 +57,16 @@ class Identities:
         self._runs = {} if cut else {key: run for key, run in self._runs.items() if now - run.seen <= _LONGEST_GAP}
         # Faces that have just vanished count too, since the one in front may have taken the track of the one behind.
         rivals = {key: run.box for key, run in self._runs.items() if run.sure}
-        rivals |= {face.id: face.box for face in faces if face.score >= SURE or face.id in rivals}
+        seen = list(faces)
+        rivals |= {face.id: face.box for face in seen if face.score >= SURE or face.id in rivals}
         keys, boxes = np.array(list(rivals)), np.array(list(rivals.values())).reshape(-1, 4)
         masks = []
-        for face in faces:
+        for face in seen:
             crossing = (shared_part(face.box, boxes)[keys != face.id] > _CROSSING).any()
             run = self._runs.get(face.id)
-            parted = run and run.crossed is not None and not crossing and now - run.crossed > _DOUBT_FOR
-            if run is None or parted or shared_part(face.box, run.box) < _LEAST_STEP:
-                run = self._runs[face.id] = _Run(next(self._numbers), face.box, now)
-            run.box, run.seen, run.sure = face.box, now, run.sure or face.score >= SURE
+            if run is None or not run.take(frame, face, crossing):
+                run = self._runs[face.id] = _Run(next(self._numbers), face.box, Look(frame.image, face.box), now)
+            run.sure |= face.score >= SURE
             if crossing:
                 run.crossed = now
             masks.append(Mask(run.number, head_of(face, float(frame.pixel_aspect)), face.score, run.crossed is None))

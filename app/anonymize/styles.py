@@ -14,18 +14,16 @@ _CELLS = 7
 _BLACK = (0, 0, 0)
 
 
-def _area(plane: Plane, box: np.ndarray) -> np.ndarray:
+def _area(plane: Plane, box: list[float]) -> np.ndarray:
     """Every pixel that the box touches."""
-    limits = plane.pixels.shape[1::-1]
-    left, top = np.floor(box[:2] * plane.scale).clip(0, limits).astype(int)
-    right, bottom = np.ceil(box[2:] * plane.scale).clip(0, limits).astype(int)
-    return plane.pixels[top:bottom, left:right]
+    left, top, right, bottom = (max(edge * plane.scale, 0) for edge in box)
+    return plane.pixels[math.floor(top) : math.ceil(bottom), math.floor(left) : math.ceil(right)]
 
 
 def _coarsen(canvas: Canvas, masks: Faces, interpolation: int) -> None:
     """Only the mean of each cell is kept, so no filter can bring the detail back."""
-    for box in masks.boxes:
-        cell = float(max(box[2:] - box[:2])) / _CELLS
+    for box in masks.boxes.tolist():
+        cell = max(box[2] - box[0], box[3] - box[1]) / _CELLS
         for plane in canvas.planes:
             if (area := _area(plane, box)).size:
                 size = area.shape[1::-1]
@@ -35,7 +33,7 @@ def _coarsen(canvas: Canvas, masks: Faces, interpolation: int) -> None:
 
 
 def _fill(canvas: Canvas, masks: Faces) -> None:
-    for box in masks.boxes:
+    for box in masks.boxes.tolist():
         for plane in canvas.planes:
             _area(plane, box)[:] = plane.ink(_BLACK)
 

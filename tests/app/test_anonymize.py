@@ -1,0 +1,248 @@
+"""`facesieve anonymize` and `anonymize_file`, with the real tracker."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from facesieve import ConfigError, Tracker
+from facesieve.app import open_source
+from facesieve.app.anonymize import Anonymized, anonymize_file, sensitive_tracker
+
+from ..portraits import scene
+from .media import BEEPS, beep_times, clip, ffmpeg, frame_times, probe, records
+
+IMAGE, BOXES = scene(("collins", 80, 110, 50), ("hopper", 240, 110, 60), size=(320, 240))
+
+
+def film(name="in.mp4", options="", seconds=0.4):
+    cv2.imwrite("scene.png", IMAGE)
+    ffmpeg("-loop 1 -i scene.png", BEEPS, f"-t {seconds} -pix_fmt yuv420p -preset ultrafast", options, name)
+    return Path(name)
+
+
+def images(path):
+    with open_source(path) as source:
+        return [frame.image for frame in source]
+
+
+def filled(image, boxes=BOXES):
+    return [image[y1:y2, x1:x2].max() < 24 for x1, y1, x2, y2 in np.array(boxes, int)]
+
+
+def write_lines(lines, path=Path("edited.jsonl")):
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    return path
+
+
+def blank_lines(count=10):
+    return [{"frame": index, "time": index / 25, "faces": []} for index in range(count)]
+
+
+@pytest.fixture
+def fill(command):
+    return lambda source, *arguments: command("anonymize", source, "--style", "fill", *arguments)
+
+
+def test_every_face_is_masked_in_every_frame_and_the_sound_is_kept(fill):
+    result = fill(film(seconds=1.6), "-o", "out.mp4")
+    assert "sound kept" in result.stderr
+    assert [filled(image) for image in images("out.mp4")] == [[True, True]] * 40
+    assert frame_times("out.mp4") == frame_times("in.mp4")
+    assert beep_times("out.mp4") == pytest.approx([0.5, 1.5], abs=0.03)
+
+
+def test_mute_drops_the_sound(fill):
+    assert "sound dropped" in fill(film(), "-o", "out.mp4", "--mute").stderr
+    assert probe("out.mp4", "stream", "a")["streams"] == []
+
+
+def test_a_small_face_is_masked(fill):
+    image, boxes = scene(("hopper", 100, 100, 14), size=(320, 240))
+    cv2.imwrite("in.png", image)
+    fill("in.png", "-o", "out.png")
+    assert filled(cv2.imread("out.png"), boxes) == [True]
+
+
+def test_non_square_pixels_are_masked_in_place(fill):
+    fill(film(options="-vf scale=160:240,setsar=2"), "-o", "out.mp4")
+    assert filled(images("out.mp4")[0], BOXES / (2, 1, 2, 1)) == [True, True]
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_a_photograph_on_its_side_with_no_tag_is_masked(fill, turns):
+    cv2.imwrite("in.jpg", np.rot90(IMAGE, turns).copy())
+    fill("in.jpg", "-o", "out.png")
+    result = np.rot90(cv2.imread("out.png"), -turns)
+    assert filled(result) == [True, True]
+    assert result[200:].mean() > 40
+
+
+def test_a_photograph_carries_out_no_tag_and_no_second_picture(fill):
+    exif, picture = Image.Exif(), Image.fromarray(np.rot90(IMAGE[..., ::-1]))
+    exif[274], exif[270], exif[34853] = 6, "Secret Street", {1: "N", 2: (51.0, 30.0, 0.0)}
+    picture.save("in.jpg", "MPO", exif=exif, comment="Secret", xmp=b"Secret", save_all=True, append_images=[picture])
+    fill("in.jpg", "-o", "out.jpg")
+    written = Path("out.jpg").read_bytes()
+    assert filled(cv2.imread("out.jpg")) == [True, True]
+    assert (written.count(b"\xff\xd8\xff"), b"Exif" in written, b"Secret" in written) == (1, False, False)
+
+
+@pytest.mark.parametrize("output", ["out.mp4", "out.mkv"])
+def test_a_video_carries_out_no_other_stream_and_no_tag(fill, output):
+    Path("words.srt").write_text("1\n00:00:00,000 --> 00:00:00,300\nSecret\n")
+    ffmpeg(
+        "-i",
+        film("plain.mp4"),
+        "-i scene.png -i words.srt -map 0 -map 0:v -map 1 -map 2 -c copy -c:s mov_text -disposition:v:2 attached_pic",
+        "-timecode 01:00:00:00 -metadata location=+51.5000-000.1200/ -metadata title=Secret",
+        "-metadata:s handler_name=Secret in.mp4",
+    )
+    fill("in.mp4", "-o", output)
+    streams = json.loads(ffprobe_all(output))["streams"]
+    assert [stream["codec_type"] for stream in streams] == ["video", "audio"]
+    assert "+51.5" in ffprobe_all("in.mp4")
+    assert "+51.5" not in ffprobe_all(output)
+    assert b"Secret" not in Path(output).read_bytes()
+
+
+def ffprobe_all(path):
+    return json.dumps(probe(path, "stream:format:stream_tags:format_tags", ""))
+
+
+def test_a_truncated_video_is_masked_to_where_it_breaks_off(fill):
+    whole = film("whole.mp4", "-g 1 -an -movflags faststart").read_bytes()
+    Path("in.mp4").write_bytes(whole[: int(probe("whole.mp4", "packet=pos")["packets"][3]["pos"])])
+    result = fill("in.mp4", "-o", "out.mp4")
+    assert (result.exit_code, "truncated" in result.stderr) == (1, True)
+    assert [filled(image) for image in images("out.mp4")] == [[True, True]] * 3
+
+
+def test_a_failed_search_writes_none_of_the_frames_that_it_could_still_have_masked(monkeypatch):
+    update = Tracker.update
+
+    def fail_late(self, image, seconds):
+        if seconds > 1.21:
+            raise MemoryError
+        return update(self, image, seconds)
+
+    monkeypatch.setattr(Tracker, "update", fail_late)
+    with pytest.raises(MemoryError):
+        anonymize_file(film(seconds=1.6), "out.mp4", style="fill")
+    assert [filled(image) for image in images("out.mp4")] == [[True, True]] * 6
+
+
+def test_keep_leaves_visible_the_one_whom_the_first_run_numbered(fill):
+    fill(film(), "--review", "sheet.png", "--tracks", "masks.jsonl")
+    left = next(
+        face["id"] for face in records(Path("masks.jsonl"))[0]["faces"] if face["score"] > 0.5 and face["box"][2] < 160
+    )
+    result = fill("in.mp4", "-o", "out.mp4", "--keep", f"{left}, 99")
+    assert f"left {left} visible" in result.stderr
+    assert "--keep 99 matched nobody" in result.stderr
+    assert [filled(image) for image in images("out.mp4")] == [[False, True]] * 10
+
+
+def test_the_review_sheet_shows_each_face_and_the_masked_frame(fill):
+    fill(film(), "--review", "sheet.png", "--tracks", "masks.jsonl")
+    sheet = cv2.imread("sheet.png")
+    assert len(Tracker(min_score=0.9).update(sheet, 0)) >= 6
+    assert filled(sheet[-368:-8, 8:488], BOXES * 1.5) == [True, True]
+
+
+def test_the_track_file_renders_the_same_video_again(command):
+    command("anonymize", film(), "-o", "first.mp4", "--tracks", "masks.jsonl")
+    command("anonymize", "in.mp4", "-o", "second.mp4", "--from-tracks", "masks.jsonl")
+    assert np.array_equal(images("first.mp4"), images("second.mp4"))
+
+
+@pytest.mark.parametrize(("start", "frames"), [(0, [2, 3, 4]), (0.12, [0, 1])])
+def test_a_box_added_by_hand_is_masked_until_its_last_frame(fill, start, frames):
+    lines = blank_lines()
+    lines[2]["faces"].append({"box": [20, 10, 60, 50], "until": 4})
+    edited = write_lines(lines)
+    edited.write_bytes(b"\xef\xbb\xbf" + edited.read_bytes().replace(b"\n", b"\r\n\r\n"))
+    fill(clip(Path("in.mp4"), seconds=0.4), "-o", "out.mp4", "--from-tracks", edited, "--start", start)
+    assert [n for n, image in enumerate(images("out.mp4")) if all(filled(image, [(24, 14, 56, 46)]))] == frames
+
+
+def test_faces_from_run_are_grown_to_heads(command, fill):
+    command("run", film(), "--no-show", "--tracks", "faces.jsonl")
+    fill("in.mp4", "-o", "out.mp4", "--from-tracks", "faces.jsonl")
+    assert filled(images("out.mp4")[0], BOXES + (-5, -15, 5, 0)) == [True, True]  # noqa: RUF005
+
+
+def with_face(**face):
+    return [line | {"faces": [face]} if line["frame"] == 6 else line for line in blank_lines()]
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ([], "is empty"),
+        (["frame,time"], "line 1: expected one whole JSON object"),
+        (blank_lines(6), "no line for the frame at 0.240 s"),
+        (blank_lines(12), "more frames"),
+        (blank_lines()[::2], "line 2: expected frame 1"),
+        (with_face(bbox=[1, 1, 9, 9]), "line 7: unknown key 'faces.0.bbox'"),
+        (with_face(box=[50, 50, 20, 20]), "not left, top, right, bottom"),
+        (with_face(box=[1, 1, 9, float("nan")]), "line 7: faces.0.box.3"),
+        (with_face(box=[1, 1, 9, 9], until=3), "3 has passed"),
+        (with_face(box=[500, 1, 600, 9]), "outside the picture"),
+    ],
+)
+def test_a_wrong_track_file_is_one_line_and_leaves_no_video(fill, lines, message):
+    result = fill(clip(Path("in.mp4"), seconds=0.4), "-o", "out.mp4", "--from-tracks", write_lines(lines))
+    (line,) = result.stderr.splitlines()
+    assert message in line
+    assert (result.exit_code, Path("out.mp4").exists()) == (1, False)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("demo", "say where the result goes"),
+        ("demo -o out.mp4 --keep 1-3", "not a list of IDs"),
+        ("demo -o out.mp4 --tracks out.csv", "must end in .jsonl"),
+        ("demo -o out.mp4 --review sheet.pdf", "choose an ending"),
+        ("demo -o out.mp4 --from-tracks gone.jsonl", "No such file"),
+        ("demo -o out.mp4 --from-tracks a.jsonl --keep 1", "leave out --keep"),
+        ("demo -o out.mp4 --from-tracks a.jsonl --tracks a.jsonl", "is the input"),
+        ("0 -o out.mp4 --keep 1", "is live"),
+    ],
+)
+def test_bad_options_are_refused_before_anything_is_written(fill, camera, arguments, message):
+    result = fill(*arguments.split())
+    assert result.exit_code
+    assert message in result.stderr
+    assert not list(Path().iterdir())
+
+
+def test_a_camera_is_masked_from_its_first_frame(fill, camera):
+    camera.image = IMAGE
+    fill(0, "-o", "out.mp4", "--end", 0.3)
+    assert np.all([filled(image) for image in images("out.mp4")], axis=0).tolist() == [True, True]
+
+
+def test_a_source_with_no_face_is_pointed_out(fill):
+    cv2.imwrite("in.png", np.full((60, 60, 3), 128, np.uint8))
+    assert "nothing is masked" in fill("in.png", "-o", "out.png").stderr
+
+
+def test_the_function_works_off_the_main_thread_and_numbers_each_file_afresh():
+    tracker, source = sensitive_tracker(min_score=0.9), film()
+    with ThreadPoolExecutor(1) as pool:
+        results = list(pool.map(lambda name: anonymize_file(source, name, tracker, style="fill"), ["a.mp4", "b.mkv"]))
+    assert results == [Anonymized(frames=10, tracks=2, damaged=0, sound=True)] * 2
+    assert filled(images("b.mkv")[0]) == [True, True]
+    with pytest.raises(ConfigError, match="choose from blur"):
+        anonymize_file(source, "c.mp4", style="smudge")
+
+
+def test_a_config_changes_only_what_it_names_and_an_option_overrides_it():
+    config = sensitive_tracker(config={"min_face": 16, "min_score": 0.3}, min_score=0.2).config
+    assert (config.min_face, config.min_score, config.tracking.find_within) == (16, 0.2, 0)
