@@ -3,16 +3,22 @@
 import numpy as np
 
 # Beyond a face's left, top, right and bottom, in its widths and heights.
-_PORTRAIT = np.array([0.8, 0.8, 0.8, 1.2])  # head and shoulders, with headroom
-_CLEAR = np.array([0.25, 0.35, 0.25, 0.25])  # the least that looks composed
-_BARE = np.array([0.15, 0.15, 0.15, 0.15])  # the least that is worth black bars
+_PORTRAIT = np.array([1.1, 0.8, 1.1, 1.2])  # head and shoulders, with headroom
+_CLEAR = np.array([0.5, 0.45, 0.5, 0.35])  # the least that looks composed
+_BARE = np.array([0.5, 0.15, 0.5, 0.15])  # the least that is worth black bars
+_JITTER = 0.1  # a difference too small to be told from the shake of a box
+_OUTWARDS = np.array([-1, -1, 1, 1])
 _MOST_ZOOM = 4.0
 _ROOM_ABOVE = 0.3  # of any height to spare
 
 
+def _sizes(boxes: np.ndarray) -> np.ndarray:
+    return np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+
+
 def _around(boxes: np.ndarray, margins: np.ndarray) -> np.ndarray:
     """The one box that holds them all, each with its margins."""
-    grown = boxes + np.tile(boxes[:, 2:] - boxes[:, :2], 2) * margins * (-1, -1, 1, 1)
+    grown = boxes + _sizes(boxes) * margins * _OUTWARDS
     return np.concatenate([grown[:, :2].min(axis=0), grown[:, 2:].max(axis=0)])
 
 
@@ -38,12 +44,16 @@ class Composer:
             centre = _between(centre, box[2:] - half, box[:2] + half)
         return self.kept_inside(np.append(centre, height))
 
-    def shortfall(self, shot: np.ndarray, faces: np.ndarray) -> float:
-        """By how many of the shot's heights the faces are too close to an edge."""
+    def shortfall(self, shot: np.ndarray, best: np.ndarray, faces: np.ndarray) -> float:
+        """How much of the clear space that it has in the best shot some face lacks. At 1 it touches the edge."""
         if not len(faces):
             return 0.0
-        outside = (self._visible(_around(faces, _CLEAR)) - self.edges(shot)) * (-1, -1, 1, 1)
-        return max(float(outside.max() / shot[2]), 0.0)
+        room, possible = ((faces - self.edges(each)) * -_OUTWARDS for each in (shot, best))
+        wanted = np.minimum(_sizes(faces) * _CLEAR, possible)
+        return max(float(((wanted - room) / np.maximum(wanted, _sizes(faces) * _JITTER)).max()), 0.0)
+
+    def has_bars(self, shot: np.ndarray) -> bool:
+        return bool(shot[2] > self._widest)
 
     def edges(self, shot: np.ndarray) -> np.ndarray:
         half = shot[2] * self._shape / 2

@@ -1,6 +1,7 @@
 """Decides when the camera moves, and how."""
 
 import math
+from collections import deque
 
 import numpy as np
 
@@ -9,12 +10,13 @@ from facesieve.app.framing.composition import Composer
 
 # How far the best shot may stray before the camera stirs: in the shot's heights, and as a ratio of heights.
 _DEAD_ZONE, _DEAD_ZOOM = 0.15, 1.3
-_CRAMPED = 0.02  # the shortfall, beyond that of the best shot, that is corrected at once
+_CRAMPED = 0.25  # the shortfall that is corrected at once
 # In seconds: how long any lesser fault must last, and for how long the camera then keeps up with the best shot.
 _PATIENCE, _ATTENTION = 0.8, 1.0
 # Seconds of lag in each of the two stages of the easing: at leisure, and with a face about to leave the shot.
 _EASY, _HURRIED = 0.45, 0.1
-_URGENT = 0.06  # the shortfall at which the hurry is complete
+_URGENT = 0.75  # the shortfall at which the hurry is complete
+_RANGE_MEMORY = 4.0  # seconds
 _AT_REST = 0.02  # pixels
 
 
@@ -30,20 +32,27 @@ class Operator:
         self._cast = cast
         self._composer = Composer(source, aspect)
         self._time: float | None = None
+        self._recent: deque[tuple[float, np.ndarray]] = deque()
         self._begin(np.zeros(3), 0.0)
 
     def update(self, boxes: dict[int, np.ndarray], now: float, cut: bool = False) -> np.ndarray:
         """The crop, as x1, y1, x2, y2, for the faces seen in the next frame. Outside the frame it stands for bars."""
         faces = self._cast.update(boxes, now, cut or self._time is None)
-        best = self._composer.compose(faces)
+        best = self._composer.compose(self._range(faces, now, cut))
         if cut or self._time is None:
             self._begin(best, now)
         else:
-            unavoidable = self._composer.shortfall(best, faces)
-            self._aim(best, self._composer.shortfall(self._goal, faces) - unavoidable > _CRAMPED, now)
-            self._ease(now - self._time, self._composer.shortfall(self._shot, faces) - unavoidable)
+            self._aim(best, self._composer.shortfall(self._goal, best, faces) > _CRAMPED, now)
+            self._ease(now - self._time, self._composer.shortfall(self._shot, best, faces))
         self._time = now
         return self._composer.edges(self._composer.kept_inside(self._shot))
+
+    def _range(self, faces: np.ndarray, now: float, cut: bool) -> np.ndarray:
+        """A group gets room for wherever its members have just been, so the shot widens at once and tightens late."""
+        while self._recent and (cut or len(faces) < 2 or now - self._recent[0][0] > _RANGE_MEMORY):
+            self._recent.popleft()
+        self._recent.append((now, faces))
+        return np.concatenate([boxes for _, boxes in self._recent])
 
     def _begin(self, shot: np.ndarray, now: float) -> None:
         self._goal = self._noted = self._halfway = self._shot = shot
@@ -53,6 +62,7 @@ class Operator:
         attending = now < self._attends_until
         # In motion, the measure is from where the best shot last was, so that a steady walk is followed steadily.
         strayed = _differ(best, self._noted if attending else self._goal)
+        strayed |= self._composer.has_bars(self._goal) and not self._composer.has_bars(best)
         if not strayed:
             self._content_at = now
         if cramped or (strayed and (attending or now - self._content_at >= _PATIENCE)):
@@ -62,7 +72,7 @@ class Operator:
 
     def _ease(self, elapsed: float, shortfall: float) -> None:
         """Two lags in a row start gently and never overshoot."""
-        urgency = np.clip((shortfall - _CRAMPED) / _URGENT, 0, 1) if self._near(self._goal) else 0
+        urgency = np.interp(shortfall, (_CRAMPED, _URGENT), (0, 1)) if self._near(self._goal) else 0
         share = -math.expm1(-elapsed / (_EASY + (_HURRIED - _EASY) * urgency))
         self._halfway = self._halfway + (self._goal - self._halfway) * share
         self._shot = self._shot + (self._halfway - self._shot) * share
