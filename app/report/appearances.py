@@ -48,10 +48,11 @@ class Appearances:
     def add(self, frame: Frame, faces: Faces) -> None:
         if not self.frames:
             self.start = max(frame.time, 0)
-        self.frames, self.end = self.frames + 1, max(frame.time + frame.duration, 0)
         # A frame shows until the next one comes, whatever it said of itself.
         for track in self._in_view:
             track.intervals[-1] = track.intervals[-1][0], max(frame.time, 0)
+            track.seen += frame.time - self.end
+        self.frames, self.end = self.frames + 1, max(frame.time + frame.duration, 0)
         self._in_view = [self._see(frame, face) for face in faces]
 
     def people(self) -> list[Appearance]:
@@ -69,15 +70,12 @@ class Appearances:
         if track.intervals and start - track.intervals[-1][1] <= _LONGEST_BLINK:
             start = track.intervals.pop()[0]
         track.intervals.append((start, self.end))
-        track.frames, track.seen, track.scores = (
-            track.frames + 1,
-            track.seen + frame.duration,
-            track.scores + face.score,
-        )
+        track.frames += 1
+        track.seen += frame.duration
+        track.scores += face.score
         # Sharpness is at most 1, so most frames are ruled out without a look at their pixels.
-        if (promise := _promise(face)) > track.portrait.quality and (
-            quality := promise * _sharpness(frame, face)
-        ) > track.portrait.quality:
+        promise, best = _promise(face), track.portrait.quality
+        if promise > best and (quality := promise * _sharpness(frame, face)) > best:
             _, jpeg = cv2.imencode(".jpg", thumbnail(frame, face.box, _SIDE, _MARGIN), [cv2.IMWRITE_JPEG_QUALITY, 85])
             track.portrait = Portrait(quality, max(frame.time, 0), jpeg.tobytes())
         return track
