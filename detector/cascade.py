@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -37,7 +38,7 @@ class Cascade:
 
     def thinned(self, levels_per_octave: float, pass_share: float) -> "Cascade":
         """A cheaper cascade on one thread, with a coarser pyramid and fewer boxes passed at each stage."""
-        settings = self.config.model_dump() | {"levels_per_octave": levels_per_octave}
+        settings: dict[str, Any] = self.config.model_dump() | {"levels_per_octave": levels_per_octave}
         for stage in (settings["prenetwork"], *settings["stages"].values()):
             stage["passes"] *= pass_share
         return Cascade(Config(**settings), self._model)

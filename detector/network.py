@@ -28,8 +28,8 @@ BRIGHTEST = 127  # the largest activation
 VECTOR = LANES * WORD
 _CHUNK = 64  # positions whose sums are held at once: few enough to stay in the first-level cache
 
-# The sums that the inner loop holds in registers, as positions by blocks of sixteen channels.
-TILE_POSITIONS, TILE_BLOCKS = (8, 2) if PATH == "avx512-vnni" else (4, 1)
+MANY_REGISTERS = PATH == "avx512-vnni"
+_TILE_POSITIONS, _TILE_BLOCKS = (8, 2) if MANY_REGISTERS else (4, 1)
 
 
 class Network(NamedTuple):
@@ -50,12 +50,16 @@ def pack_network(layers: Sequence[Layer], input_shape: tuple[int, int, int], bat
     """`batch` inputs, a multiple of eight, go through together, so that each weight loaded serves several."""
     height, width, depth = input_shape
     sizes = [height * width * depth]
-    layout, weights, starts, scales, biases = [], [], [], [], []
+    layout: list[list[int]] = []
+    weights: list[np.ndarray] = []
+    starts: list[np.ndarray] = []
+    scales: list[np.ndarray] = []
+    biases: list[np.ndarray] = []
     for layer in layers:
         outputs, rows, columns, inputs = layer.kernel.shape
         if not (0 < rows <= height and 0 < columns <= width and 0 < inputs <= depth and outputs and layer.stride > 0):
             raise ModelError("the model is damaged: a layer does not fit its input")
-        extra = -outputs % (LANES * TILE_BLOCKS)
+        extra = -outputs % (LANES * _TILE_BLOCKS)
         item, y, x = np.ogrid[:batch, : height - rows + 1 : layer.stride, : width - columns + 1 : layer.stride]
         offsets = [sum(map(len, parts)) for parts in (weights, starts, scales)]
         layout.append([y.size * x.size, rows, columns * depth, width * depth, outputs + extra, *offsets])
@@ -93,51 +97,53 @@ def aligned(weights: np.ndarray) -> np.ndarray:
     return copy
 
 
-def multiplier(blocks: int) -> Callable[..., Any]:
-    """Build `multiply` for layers whose channels are a multiple of `blocks` * 16."""
-    tile_size = TILE_POSITIONS * blocks
+def multiplier(positions: int, blocks: int, locate: Callable[[Any, int], int]) -> Callable[..., Any]:
+    """Build `multiply`, whose inner loop holds the sums of `positions` by `blocks` of sixteen channels in registers."""
+    tile_size = positions * blocks
 
     @inlined
     def multiply(
         source: np.ndarray,
-        starts: np.ndarray,
-        first: int,
+        starts: Any,
         count: int,
         patch: tuple[int, int, int],
         weights: np.ndarray,
-        first_weight: int,
         channels: int,
         sums: np.ndarray,
     ) -> None:
-        """sums[p, c] = weights[c] · the patch of `source` at starts[first + p], for `count` positions.
+        """sums[p, c] = weights[c] · the patch of `source` at locate(starts, p), for `count` rounded up to a tile.
 
-        `patch` is its rows, the bytes in each, and the bytes between them. `count` is rounded up to a tile.
+        `patch` is its rows, the bytes in each, and the bytes between them.
         """
         rows, row_size, row_stride = patch
         block_size = rows * row_size * LANES
         tile = registers(tile_size)
         for block in range(0, channels // LANES, blocks):
-            for position in range(0, count, TILE_POSITIONS):
+            for position in range(0, count, positions):
                 for slot in range(tile_size):
                     tile[slot] = ints(0)
-                weight = first_weight + block * block_size
+                weight = block * block_size
                 for row in range(rows):
                     for word in range(row_size // WORD):
-                        for p in range(TILE_POSITIONS):
-                            start = starts[np.uintp(first + position + p)]
-                            values = repeat_word(source, start + row * row_stride + word * WORD)
+                        for p in range(positions):
+                            values = repeat_word(source, locate(starts, position + p) + row * row_stride + word * WORD)
                             for b in range(blocks):
                                 slot = p * blocks + b
                                 tile[slot] = dot4(tile[slot], values, load_words(weights, weight + b * block_size))
                         weight += VECTOR
-                for p in range(TILE_POSITIONS):
+                for p in range(positions):
                     for b in range(blocks):
                         store(sums, (position + p) * channels + (block + b) * LANES, tile[p * blocks + b])
 
     return multiply
 
 
-_multiply = multiplier(TILE_BLOCKS)
+@inlined
+def _look_up(starts: np.ndarray, position: int) -> int:
+    return starts[np.uintp(position)]  # unsigned, or Numba would test for a negative index
+
+
+_multiply = multiplier(_TILE_POSITIONS, _TILE_BLOCKS, _look_up)
 
 
 @inlined
@@ -158,10 +164,8 @@ def forward(network: Network, inputs: np.ndarray, count: int, outputs: np.ndarra
         sums = np.empty(_CHUNK * channels, np.int32)
         for done in range(0, positions * count, _CHUNK):
             chunk = min(_CHUNK, positions * count - done)
-            patch = (rows, row_size, row_stride)
-            _multiply(
-                source, network.starts, first_start + done, chunk, patch, network.weights, first_weight, channels, sums
-            )
+            starts, weights = network.starts[first_start + done :], network.weights[first_weight:]
+            _multiply(source, starts, chunk, (rows, row_size, row_stride), weights, channels, sums)
             for channel in range(0, channels, LANES):
                 scale = load(network.scales, first_channel + channel)
                 bias = load(network.biases, first_channel + channel)

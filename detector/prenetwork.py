@@ -8,7 +8,7 @@ from facesieve.candidates import COLUMNS as CANDIDATE_COLUMNS
 from facesieve.candidates import HEIGHT, LEVEL, LOGIT, WIDTH, X, Y
 from facesieve.errors import ModelError
 from facesieve.models import Weights
-from facesieve.network import TILE_POSITIONS, activate, aligned, multiplier, pack_kernel
+from facesieve.network import MANY_REGISTERS, activate, aligned, multiplier, pack_kernel
 from facesieve.pyramid import (
     COLUMNS,
     FACE_HEIGHT,
@@ -28,7 +28,15 @@ from facesieve.vector import LANES, WORD, clip, dot4, floats, inlined, ints, ker
 
 HIDDEN_UNITS = LANES
 NOISE_FLOOR = 2.0  # added to a window's standard deviation, so that a blank wall's noise is not blown up
-_multiply = multiplier(1)
+_TILE_WINDOWS = 12 if MANY_REGISTERS else 4
+
+
+@inlined
+def _window_start(corner: int, window: int) -> int:
+    return corner + window * STRIDE
+
+
+_multiply = multiplier(_TILE_WINDOWS, 1, _window_start)
 
 
 class Prenetwork(NamedTuple):
@@ -67,9 +75,9 @@ def scan(network: Prenetwork, pyramid: Pyramid, areas: np.ndarray) -> np.ndarray
     cells = widest = 0
     for index in range(len(areas)):
         cells += (areas[index, 3] - areas[index, 1]) * (areas[index, 4] - areas[index, 2])
-        widest = max(widest, areas[index, 3] - areas[index, 1] + 2 * REACH + TILE_POSITIONS)
+        widest = max(widest, areas[index, 3] - areas[index, 1] + 2 * REACH + _TILE_WINDOWS)
     survivors, count = np.empty((cells, CANDIDATE_COLUMNS), np.float32), 0
-    starts, sums = np.empty(widest, np.int32), np.empty(widest * HIDDEN_UNITS, np.int32)
+    sums = np.empty(widest * HIDDEN_UNITS, np.int32)
     moments = np.zeros((4, widest * STRIDE + WINDOW_WIDTH + 3 * LANES), np.int32)
     gains = np.empty(widest * STRIDE + LANES, np.float32)
     scale, bias = load(network.scales, 0), load(network.biases, 0)
@@ -82,14 +90,12 @@ def scan(network: Prenetwork, pyramid: Pyramid, areas: np.ndarray) -> np.ndarray
         first, last = with_rim(left, right, level[COLUMNS])
         first_row, last_row = with_rim(top, bottom, level[ROWS])
         windows = last - first
-        for window in range(windows + TILE_POSITIONS):
-            starts[window] = min(window, windows - 1) * STRIDE
 
         for row in range(first_row, last_row):
             corner = level[FIRST_PIXEL] + (row * row_stride + first) * STRIDE
             _measure_contrast(pixels, corner, row_stride, windows, row == first_row, moments, gains)
             patch = (WINDOW_HEIGHT, WINDOW_WIDTH + 1, row_stride)
-            _multiply(pixels[corner:], starts, 0, windows, patch, network.weights, 0, HIDDEN_UNITS, sums)
+            _multiply(pixels, corner, windows, patch, network.weights, HIDDEN_UNITS, sums)
             at = (level[FIRST_WINDOW] + row * (level[COLUMNS] + 2 * REACH) + first) * HIDDEN_UNITS
             for window in range(windows):
                 values = floats(load(sums, window * HIDDEN_UNITS)) * gains[np.uintp(window * STRIDE)] * scale + bias
@@ -148,13 +154,17 @@ def _pass_row(
     for cell in range(0, right - left, WORD):
         store(parts, cell * WORD, dot4(ints(0), load_words(hidden, at + cell * HIDDEN_UNITS), weights))
     least = (network.threshold - network.output_bias) / network.output_scale
-    for cell in range(right - left):
-        i = np.uint32(cell * WORD)
+    passed = 0
+    for cell in range(right - left):  # with no branch, which would be mispredicted at every survivor
+        i, slot = np.uint32(cell * WORD), np.uint32(2 * passed)
         product = parts[i] + parts[i + 1] + parts[i + 2] + parts[i + 3]
-        if product >= least:
-            survivors[count, LEVEL] = number
-            survivors[count, LOGIT] = product * network.output_scale + network.output_bias
-            survivors[count, X], survivors[count, Y] = (left + cell + 0.5) * STRIDE * step, (row * STRIDE + 2) * step
-            survivors[count, WIDTH], survivors[count, HEIGHT] = FACE_WIDTH * step, FACE_HEIGHT * step
-            count += 1
+        parts[slot], parts[slot + 1] = cell, product
+        passed += product >= least
+    for pair in range(passed):
+        cell, product = parts[2 * pair], parts[2 * pair + 1]
+        survivors[count, LEVEL] = number
+        survivors[count, LOGIT] = product * network.output_scale + network.output_bias
+        survivors[count, X], survivors[count, Y] = (left + cell + 0.5) * STRIDE * step, (row * STRIDE + 2) * step
+        survivors[count, WIDTH], survivors[count, HEIGHT] = FACE_WIDTH * step, FACE_HEIGHT * step
+        count += 1
     return count

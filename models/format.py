@@ -64,9 +64,12 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
 
 def load_model(path: str | os.PathLike[str] = SHIPPED) -> Model:
     try:
-        with Path(path).open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-            if sum(member.file_size for member in archive.zip.infolist()) > MAX_BYTES:
+        with zipfile.ZipFile(path) as members:
+            if sum(member.file_size for member in members.infolist()) > MAX_BYTES:
                 raise ModelError(f"{path} holds more than {MAX_BYTES >> 20} MB, the limit for a model")
+            if broken := members.testzip():
+                raise ValueError(f"{broken} fails its checksum")
+        with np.load(path, allow_pickle=False) as archive:
             header = json.loads(archive["header"].tobytes())
             if header["version"] > FORMAT_VERSION:
                 raise ModelError(
@@ -76,7 +79,7 @@ def load_model(path: str | os.PathLike[str] = SHIPPED) -> Model:
             return {name: _read_weights(archive, name, stage) for name, stage in header["stages"].items()}
     except OSError as error:
         raise ModelError(f"cannot open the model {path}: {error.strerror or error}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, KeyError, TypeError, ValueError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError, TypeError, ValueError) as error:
         raise ModelError(f"{path} is damaged, or is not a facesieve model ({error})") from error
 
 

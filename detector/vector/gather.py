@@ -54,8 +54,8 @@ def gather_rising_words(_: Any, array: Any, index: Any, offsets: Any) -> Emitter
         spans = builder.or_(*(builder.sub(builder.add(ends[n + 1], I32(WORD - 1)), ends[n]) for n in (0, 2)))
         with builder.if_else(builder.icmp_unsigned("<", spans, I32(NEARBY))) as (close, apart):
             with close:
-                halves = [_permute(builder, start, lanes, base) for base in ends[::2]]
-                permuted = shuffle(builder, *halves, [*range(8), *range(24, 32)]), builder.block
+                low, high = (_permute(builder, start, lanes, base) for base in ends[::2])
+                permuted = shuffle(builder, low, high, [*range(8), *range(24, 32)]), builder.block
             with apart:
                 gathered = _gather(builder, start, lanes), builder.block
         words = builder.phi(INT_LANES)

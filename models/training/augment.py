@@ -16,11 +16,18 @@ _POSE_BOUNDS = (0.18, 0.5)  # the nose's offset from between the eyes, in eye di
 
 
 def render(
-    pages: Pages, examples: np.ndarray, pattern: np.ndarray, columns: int, jitter: float, rng: np.random.Generator
+    pages: Pages,
+    examples: np.ndarray,
+    pattern: np.ndarray,
+    columns: int,
+    jitter: float,
+    rng: np.random.Generator,
+    harsh: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Crops of BGR words at the points of `pattern`, which has `columns` in each row, and their targets.
 
     A target has an expert's columns, with the pose as the gate and 0 or 1 as the logit. NaN is no target.
+    `harsh` also puts some crops far out of focus, and some behind another.
     """
     count, is_face = len(examples), examples["face"] != BACKGROUND
     # Hard background stops being hard when moved far.
@@ -32,9 +39,14 @@ def render(
 
     crops = np.empty((count, pattern.shape[1] * WORD), np.uint8)
     bounds, damage = _random_edges(centres, sizes, rng), _random_damage(count, rng)
+    if harsh:
+        defocus = _sometimes(0.07, 1 + rng.random(count) ** 2 * columns**2 / 200, rng)
+        damage[:, _BLUR_ACROSS : _BLUR_DOWN + 1] += defocus[:, None]
     _render(pages.pixels, examples["page"].copy(), bounds, pattern, columns, centres, axes, damage, _NOISE_TABLE, crops)
     crops = crops.reshape(count, -1, columns, WORD)
     _cover(crops, rng)
+    if harsh:
+        _crowd(crops, rng)
 
     targets = np.full((count, COLUMNS), np.nan, np.float32)
     targets[:, LOGIT] = 0
@@ -100,6 +112,18 @@ def _cover(crops: np.ndarray, rng: np.random.Generator) -> None:
         crops[item, y : y + int(tall), x : x + int(wide)] = crops[item - 1, rows - int(tall) :, : int(wide)]
 
 
+def _crowd(crops: np.ndarray, rng: np.random.Generator) -> None:
+    """Put the middle of another crop, often a face, in front of one side of some."""
+    count, side = crops.shape[:2]
+    y, x = np.mgrid[:side, :side] / side - 0.5
+    head = np.nonzero(np.hypot(x / 0.3, y / 0.38) < 1)
+    for item in np.flatnonzero(rng.random(count) < 0.04):
+        angle, distance = rng.uniform(-0.2, np.pi + 0.2), rng.uniform(0.32, 0.45) * side
+        rows, columns = head[0] + round(1.2 * distance * np.sin(angle)), head[1] + round(distance * np.cos(angle))
+        inside = (rows >= 0) & (rows < side) & (columns >= 0) & (columns < side)
+        crops[item, rows[inside], columns[inside]] = crops[rng.integers(count)][head][inside]
+
+
 def _face_targets(pages: Pages, faces: np.ndarray, centres: np.ndarray, axes: np.ndarray, jitter: float) -> np.ndarray:
     to_crop = np.linalg.inv(axes)
     boxes = pages.boxes[faces]
@@ -141,9 +165,9 @@ def _render(
         (left, top, right, bottom), (a, b), (c, d) = bounds[item], axes[item, 0], axes[item, 1]
         centre = centres[item, 0], centres[item, 1]
         sample(pixels[pages[item]], (left, top, right, bottom), pattern, centre, (a, b, c, d), sharp, row_size)
-        if damage[item, _BLUR_ACROSS] > 0:
-            _blur(sharp, soft, row_size, WORD, damage[item, _BLUR_ACROSS])
-            _blur(soft, sharp, row_size, row_size, damage[item, _BLUR_DOWN])
+        for done in range(int(np.ceil(damage[item, _BLUR_ACROSS]))):
+            _blur(sharp, soft, row_size, WORD, min(damage[item, _BLUR_ACROSS] - done, 1))
+            _blur(soft, sharp, row_size, row_size, min(max(damage[item, _BLUR_DOWN] - done, 0), 1))
         _relight(sharp[row_size:], damage[item], noise, crops[item])
 
 

@@ -99,7 +99,9 @@ class Fitting:
             self.examples = np.concatenate([self.examples, self.unmined])
 
     def _render(self, examples: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        return render(self.pages, examples, self.learner.pattern, self.learner.columns, self.step.jitter, rng)
+        # Only the mixtures have the capacity for the worst cases, and only once they know the ordinary ones.
+        harsh = self.step.experts > 1 and self.batches_done // self.batches_per_round >= self.rounds / 3
+        return render(self.pages, examples, self.learner.pattern, self.learner.columns, self.step.jitter, rng, harsh)
 
     def _descend(self, batches: int, total: int, rng: np.random.Generator) -> float:
         """Take `batches` steps and return their mean cost."""

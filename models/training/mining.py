@@ -21,6 +21,7 @@ FRAMES_PER_PAGE = SIDE * SIDE / (640 * 480)
 _MIN_FACE = 20
 _MATCH, _TOUCH = 0.35, 0.2  # overlaps from which a box is a face's, and below which it is not
 _BACKGROUND_PER_PAGE = 300
+_FALSE_AT_A_TENTH = 25  # how many times more false boxes a score of 0.1 lets through than one of 0.5
 _PASSES = np.geomspace(0.001, 30_000, 76)
 
 
@@ -84,14 +85,18 @@ def calibrate(pages: Pages, model: Model, recipe: Recipe, name: str) -> tuple[We
         faces = identify(pages, page, final)
         false.append(final[faces == BACKGROUND, LOGIT])
         np.maximum.at(best, faces[faces >= 0], final[faces >= 0, LOGIT])
-    zero = _thresholds(false, np.array([recipe.false_boxes]))[0, 1]
+    zero, tenth = _thresholds(false, recipe.false_boxes * np.array([1, _FALSE_AT_A_TENTH]))[:, 1]
+    # A cheap module's false boxes are too many for this to mean anything, and its logits only rank.
+    is_mixture = len(model[name].layers[-1].bias) == 3 * COLUMNS
+    stretch = np.log(9) / max(zero - tenth, np.log(9)) if is_mixture else 1
 
     *layers, last = model[name].layers
-    bias = last.bias.copy()
-    bias[LOGIT::COLUMNS] -= zero
-    calibration = _thresholds([logits - zero for logits in passed], _PASSES)
+    scale, bias = last.scale.copy(), last.bias.copy()
+    scale[LOGIT::COLUMNS] *= stretch
+    bias[LOGIT::COLUMNS] = (bias[LOGIT::COLUMNS] - zero) * stretch
+    calibration = _thresholds([(logits - zero) * stretch for logits in passed], _PASSES)
     weights = dataclasses.replace(
-        model[name], layers=(*layers, dataclasses.replace(last, bias=bias)), calibration=calibration
+        model[name], layers=(*layers, dataclasses.replace(last, scale=scale, bias=bias)), calibration=calibration
     )
     sought = pages.boxes[:, 2] - pages.boxes[:, 0] >= _MIN_FACE
     return weights, (best[sought] > zero).sum() / max(sought.sum(), 1)
