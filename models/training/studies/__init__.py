@@ -1,0 +1,1 @@
+"""Repeats the experiments of the two papers on any labelled pictures: `facesieve study`."""
