@@ -1,0 +1,78 @@
+"""The examples in the README and in docs/ are run, on small stand-ins for the files that they name."""
+
+import logging
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import click
+import cv2
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from facesieve import Tracker
+from facesieve.app.cli import main
+
+from .portraits import scene, write_coco
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# These need a camera, another machine, another project's model or many minutes, so they are only parsed.
+ONLY_PARSED = re.compile(r"://|--virtual-camera|mine\.npz|^(bench|train|study|cameras)|^(run|frame)$")
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+def facesieve(*arguments):
+    result = CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert result.exit_code == 0, f"{arguments}: {result.output}"
+
+
+@pytest.fixture(scope="module")
+def stand_ins(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("stand-ins")
+    for name in ("archive", "export/valid", "gt"):
+        (folder / name).mkdir(parents=True)
+    clip = "--no-show", "--end", "0.3", "--output", folder / "talk.mp4", "--tracks", folder / "gt/gt.txt"
+    facesieve("run", "demo", *map(str, clip))
+    for copy in ("talk.mov", "archive/talk.mp4"):
+        shutil.copy(folder / "talk.mp4", folder / copy)
+    cv2.imwrite(str(folder / "photo.jpg"), scene(("hopper", 240, 150, 70))[0])
+    write_coco(folder / "export/valid", 4)
+    return folder
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_work(page, stand_ins, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(stand_ins, tmp_path / "here"))
+    monkeypatch.setattr(logging.getLogger("facesieve"), "handlers", [])
+    for name in ("DISPLAY", "WAYLAND_DISPLAY"):
+        monkeypatch.delenv(name, raising=False)
+
+    for line in re.findall(r"\bfacesieve ([^|\n]+)", "".join(blocks(page, "sh"))):
+        name, *arguments = words = shlex.split(line, comments=True)
+        if ONLY_PARSED.search(" ".join(words)):
+            command = main.commands[name]
+            if isinstance(command, click.Group):
+                command = command.commands[arguments.pop(0)]
+            command.make_context(name, arguments)
+        else:
+            facesieve(*words, *["--force"] * ("--output" in words and "--force" not in words))
+    for program in blocks(page, "python"):
+        exec(program, {})
+    for config in blocks(page, "yaml"):
+        Tracker(config=yaml.safe_load(config))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
