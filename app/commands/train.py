@@ -30,18 +30,14 @@ def train(
 
     Run the same command again to resume.
     """
-    if out.exists() and not force:
-        raise click.ClickException(f"{out} exists; pass --force to replace it")
-    if not out.parent.is_dir():
-        raise click.ClickException(f"cannot write {out}: there is no folder {out.parent}")
-    try:
-        import torch
-    except ModuleNotFoundError:
-        raise click.ClickException("training needs PyTorch: pip install 'facesieve[train]'") from None
+    options.require_extra("train", "torch", "sklearn")
+    import torch
 
+    from facesieve.app.outputs.output import check_destinations
     from facesieve.models.training import pipeline
     from facesieve.models.training.recipe import load_recipe
 
+    check_destinations([out], [recipe], force)
     torch.set_num_threads(threads)
     pipeline.train(data, out, work or out.with_suffix(".work"), load_recipe(recipe, effort=effort, seed=seed))
     click.echo(f"Wrote {out}. Try it with: facesieve run demo --model {out}", err=True)
