@@ -17,7 +17,7 @@ def plot(path: Path, title: str, xlabel: str, ylabel: str) -> Iterator[Axes]:
     axes = figure.add_subplot(title=title, xlabel=xlabel, ylabel=ylabel)
     axes.grid(alpha=0.3)
     yield axes
-    axes.legend()
+    figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize="small")
     figure.savefig(path)
 
 
