@@ -1,12 +1,11 @@
+# The default, and the base of the other presets. docs/config.md explains each key.
 min_face: 20
-levels_per_octave: 2
 min_score: 0.5
-prenetwork: {passes: 4000}
-modules: [context, screen, verifier]
+levels_per_octave: 2
+prenetwork: {passes: 4500}
+modules: [context, screen, verifier, arbiter]
 stages:
-  context: {passes: 500, overlap: 0.55}
-  screen: {passes: 20, overlap: 0.5}
-  verifier: {passes: 3, overlap: 0.4}
-  arbiter: {passes: 1, overlap: 0.3, carry: 0.25}
-tracking:
-  modules: [verifier, verifier]
+  context: {passes: 450, overlap: 0.63}
+  screen: {passes: 16, overlap: 0.5}
+  verifier: {passes: 4, overlap: 0.4}
+  arbiter: {passes: 2, overlap: 0.4, sure: 0.75, carry: 0.4}

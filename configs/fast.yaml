@@ -1,1 +1,12 @@
+# For faces near the camera: a smaller pyramid, and no arbiter.
 min_face: 32
+levels_per_octave: 1.5
+prenetwork: {passes: 3300}
+modules: [context, screen, verifier]
+stages:
+  context: {passes: 270, overlap: 0.55}
+  screen: {passes: 10}
+  verifier: {passes: 1}
+tracking:
+  modules: [verifier, verifier]
+  pass_share: 1
