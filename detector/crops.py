@@ -1,31 +1,52 @@
 """Samples a square around a candidate straight from the frame, and evens out its brightness and contrast."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from facesieve.candidates import X, Y, face_size
+from facesieve.errors import ModelError
 from facesieve.network import BRIGHTEST, VECTOR
+from facesieve.resampling import blend, blend_rows, fetch, store_taps, taps
 from facesieve.vector import (
     LANES,
+    NEARBY,
     WORD,
     clip,
     floats,
-    floor,
+    gather_rising_words,
     gather_words,
     inlined,
     ints,
     kernel,
     load,
     load_words,
-    prefetch,
     store_words,
     total,
 )
 
 _U, _V, _U_SPACING, _V_SPACING, _CENTRAL = range(5)
-_EVEN_BYTES = 0x00FF00FF
 _SPREAD = 20  # what one standard deviation of the face's brightness becomes
 _NOISE_FLOOR = 4  # added to that deviation, so that a blank wall's noise is not blown up
+
+
+class Cropper(NamedTuple):
+    """A square pattern, and the offsets and spacings along one side of it, padded to whole vectors."""
+
+    pattern: np.ndarray
+    axis: np.ndarray
+    side: int
+    mirror: bool
+
+
+def make_cropper(settings: Mapping[str, float], mirror: bool) -> Cropper:
+    side = int(settings["side"])
+    if side not in range(WORD, 257, WORD) or not (settings["span"] > 0 and 0 <= settings["fovea"] < 1):
+        raise ModelError(f"the model is damaged: no crop has the settings {dict(settings)}")
+    pattern = crop_pattern(side, settings["span"], settings["fovea"])
+    axis = np.pad(pattern[[_U, _U_SPACING], :side], ((0, 0), (0, -side % LANES)), "edge")
+    return Cropper(pattern, np.ascontiguousarray(axis), side, mirror)
 
 
 def crop_pattern(side: int, span: float, fovea: float) -> np.ndarray:
@@ -45,49 +66,41 @@ def grid_pattern(across: np.ndarray, down: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def taps(position: Any, spacing: Any, low: int, high: int) -> tuple[Any, Any, Any]:
-    """Two pixels from `low` up to `high` that stand for a sample, and the second's share in 256ths.
-
-    They are neighbours when samples are dense, which is bilinear, and part to cover sparse ones.
-    """
-    gap = floor(clip(spacing * 0.5 + 0.5, 1, 1e6))
-    first = floor(position - gap * 0.5)
-    share = ints((position - 0.5 - first) / gap * 256)
-    return ints(clip(first, low, high - 1)), ints(clip(first + gap, low, high - 1)), share
-
-
-@inlined
-def blend(first: Any, second: Any, share: Any) -> Any:
-    """Mix two vectors of words byte by byte, with `share` 256ths of the second."""
-    even = (first & _EVEN_BYTES) * (256 - share) + (second & _EVEN_BYTES) * share
-    odd = (first >> 8 & _EVEN_BYTES) * (256 - share) + (second >> 8 & _EVEN_BYTES) * share
-    return (even >> 8 & _EVEN_BYTES) | (odd & _EVEN_BYTES << 8)
-
-
-@inlined
 def luma(pixels: Any) -> Any:
     """(B + 2G + R) / 4 of each word."""
     return ((pixels & 255) + (pixels >> 7 & 510) + (pixels >> 16 & 255)) >> 2
 
 
-@inlined
-def fetch(frame: np.ndarray, first: int, count: int) -> None:
-    """Ask for bytes early. A fresh frame is in main memory, and short runs are too few for the processor to foresee."""
-    for at in range(first, first + count + VECTOR - 1, VECTOR):
-        prefetch(frame, at)
+@kernel
+def cut(frame: np.ndarray, cropper: Cropper, batch: np.ndarray, crops: np.ndarray) -> None:
+    """Write each candidate's normalised crop to `crops`, end to end. It needs a vector's room beyond the last.
 
-
-@inlined
-def fetch_crop(frame: np.ndarray, pattern: np.ndarray, side: int, x: float, y: float, size: float) -> None:
-    """Ask for the rows that an upright crop will read."""
-    height, width, _ = frame.shape
-    left, right = max(int(x + pattern[_U, 0] * size), 0), min(int(x - pattern[_U, 0] * size) + 1, width)
-    for i in range(0, side * side, side):
-        gap = max(int(pattern[_V_SPACING, i] * size * 0.5 + 0.5), 1)
-        top = int(y + pattern[_V, i] * size - gap * 0.5)
-        for row in (top, top + gap):
-            if 0 <= row < height:
-                fetch(frame, (row * width + left) * 3, min(right - left, side * LANES) * 3)
+    This is `sample` for the upright case, where whole rows can be mixed first: three times as fast.
+    """
+    (height, width, _), (pattern, axis, side, mirror) = frame.shape, cropper
+    pixels, line = frame.ravel(), np.empty(width * 3 + NEARBY + VECTOR, np.uint8)
+    table, words = np.empty((6, axis.shape[1]), np.int32), crops.view(np.uint32)
+    lefts, rights, across, tops, bottoms, down = table[0], table[1], table[2], table[3], table[4], table[5]
+    for item in range(len(batch)):
+        size, at = face_size(batch, item), item * side * side
+        for i in range(0, side, LANES):
+            offsets, spacings = load(axis, i) * size, load(axis, axis.shape[1] + i) * size
+            store_taps(offsets + batch[item, X], spacings, width, i, lefts, rights, across)
+            store_taps(offsets + batch[item, Y], spacings, height, i, tops, bottoms, down)
+        first, count = lefts[0] * 3, (rights[side - 1] + 1 - lefts[0]) * 3
+        for y in range(side):
+            fetch(pixels, tops[y] * width * 3 + first, count)
+            fetch(pixels, bottoms[y] * width * 3 + first, count)
+        for y in range(side):
+            blend_rows(pixels, tops[y] * width * 3 + first, bottoms[y] * width * 3 + first, count, down[y], False, line)
+            for x in range(0, side, LANES):
+                left = gather_rising_words(line, -first, load(lefts, x) * 3)
+                right = gather_rising_words(line, -first, load(rights, x) * 3)
+                store_words(words, at + y * side + x, blend(left, right, load(across, x)))
+            for x in range(side // 2 * mirror):
+                one, other = at + y * side + x, at + y * side + side - 1 - x
+                words[one], words[other] = words[other], words[one]
+        normalise(pattern, crops, at * WORD)
 
 
 @kernel

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facesieve.crops import blend, fetch, taps
 from facesieve.network import VECTOR
+from facesieve.resampling import blend_rows, fetch, store_taps
 from facesieve.vector import (
     LANES,
     NEARBY,
@@ -23,9 +23,7 @@ from facesieve.vector import (
     kernel,
     lane_numbers,
     load,
-    load_words,
     store,
-    store_words,
 )
 
 WINDOW_WIDTH, WINDOW_HEIGHT = 15, 20
@@ -134,8 +132,11 @@ def _shrink(
     (start, width, height, row_stride, channels), (x1, y1, x2, y2) = layout, box
     (pixels, origin, target_stride), (table, line) = target, scratch
     lefts, rights, across, tops, bottoms, down = table[0], table[1], table[2], table[3], table[4], table[5]
-    _fill_taps(x1, x2, step, width, lefts, rights, across)
-    _fill_taps(y1, y2, step, height, tops, bottoms, down)
+    spacing = floats(ints(1)) * step
+    for i in range(0, x2 - x1, LANES):
+        store_taps((floats(lane_numbers() + x1 + i) + 0.5) * step, spacing, width, i, lefts, rights, across)
+    for i in range(0, y2 - y1, LANES):
+        store_taps((floats(lane_numbers() + y1 + i) + 0.5) * step, spacing, height, i, tops, bottoms, down)
     first, last = lefts[0] * channels, (rights[(x2 - x1 - 1) | (LANES - 1)] + 1) * channels
 
     for y in range(-_ROWS_AHEAD, y2 - y1):
@@ -145,12 +146,7 @@ def _shrink(
         if y < 0:
             continue
         upper, lower = start + tops[y] * row_stride + first, start + bottoms[y] * row_stride + first
-        whole = min(last - first, (len(source) - lower) // VECTOR * VECTOR)
-        for i in range(0, whole, VECTOR):
-            words = blend(load_words(source, upper + i), load_words(source, lower + i), down[y])
-            store_words(line, i, words >> 1 & 0x7F7F7F7F if channels == 3 else words)
-        for i in range(whole, last - first):  # a whole vector here would reach past the end of the frame
-            line[i] = (source[upper + i] * (256 - down[y]) + source[lower + i] * down[y]) >> 9
+        blend_rows(source, upper, lower, last - first, down[y], channels == 3, line)
 
         for x in range(0, x2 - x1, LANES):
             share = (load(across, x) + 8) >> 4
@@ -162,15 +158,3 @@ def _shrink(
                 share = share * (load(rights, x) - load(lefts, x))
                 sums = dot4(ints(32), words, (16 - share | share << 8) * WORD)
             store(pixels, origin + (y1 + y) * target_stride + x1 + x, sums >> 6)
-
-
-@inlined
-def _fill_taps(
-    first: int, last: int, step: float, size: int, lows: np.ndarray, highs: np.ndarray, shares: np.ndarray
-) -> None:
-    for i in range(0, last - first, LANES):
-        position = (floats(lane_numbers() + first + i) + 0.5) * step
-        low, high, share = taps(position, floats(ints(1)) * step, 0, size)
-        store(lows, i, low)
-        store(highs, i, high)
-        store(shares, i, share)

@@ -100,11 +100,11 @@ class Tracker(CascadeUser):
         if not len(self._tracks):
             return _NOTHING, _NOTHING
         places = tracks.predict(self._tracks, elapsed)
-        sightings, wanted = places.copy(), (-math.inf, math.inf)
+        sightings, wanted = places, (-math.inf, math.inf)
         for module in self._followers:
             rows, batch = _scoring_within(sightings, *wanted)
             if len(rows):
-                sightings[rows] = module.judge(scene, batch, -math.inf)
+                sightings = _replaced(sightings, rows, module.judge(scene, batch, -math.inf))
             wanted = _DOUBTFUL
         strangers, lost = tracks.follow(self._tracks, sightings, describe(scene.frame, sightings), self.cut)
         if lost:
@@ -140,3 +140,11 @@ def _scoring_within(candidates: np.ndarray, low: float, high: float) -> tuple[np
         store(batch, count * COLUMNS, load(candidates, row * COLUMNS))
         count += low < candidates[row, LOGIT] < high
     return rows[:count], batch[:count]
+
+
+@kernel
+def _replaced(candidates: np.ndarray, rows: np.ndarray, batch: np.ndarray) -> np.ndarray:
+    result = candidates.copy()
+    for item in range(len(batch)):
+        store(result, rows[item] * COLUMNS, load(batch, item * COLUMNS))
+    return result

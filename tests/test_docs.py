@@ -61,7 +61,7 @@ def test_examples_work(page, stand_ins, tmp_path, monkeypatch):
                 command = command.commands[arguments.pop(0)]
             command.make_context(name, arguments)
         else:
-            facesieve(*words, *["--force"] * ("--output" in words and "--force" not in words))
+            facesieve(*words, *["--force"] * (name == "anonymize"))  # its examples reuse their file names
     for program in blocks(page, "python"):
         exec(program, {})
     for config in blocks(page, "yaml"):

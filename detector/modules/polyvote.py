@@ -4,14 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from facesieve.candidates import X, Y, face_size
 from facesieve.configs.schema import Stage
-from facesieve.crops import crop_pattern, normalise, sample
+from facesieve.crops import Cropper, cut, make_cropper
 from facesieve.errors import ModelError
 from facesieve.models import Weights
 from facesieve.modules.experts import count_experts, refit
 from facesieve.modules.interface import Module, Scene
-from facesieve.network import Network, forward, pack_network
+from facesieve.network import VECTOR, Network, forward, pack_network
 from facesieve.vector import LANES, WORD, clip, floats, inlined, ints, kernel, load, store
 
 INPUT_UNIT = 1 / 64  # brings a crop's bytes near 1, and is the least that an input counts as
@@ -40,17 +39,14 @@ class Polyvote(Module):
 
     def __init__(self, weights: Weights, stage: Stage) -> None:
         super().__init__(weights, stage)
-        side = int(weights.settings["side"])
-        if side not in range(WORD, 257, WORD):
-            raise ModelError(f"the model is damaged: a crop cannot be {side} pixels wide")
-        self._pattern = crop_pattern(side, weights.settings["span"], weights.settings["fovea"])
-        self._voters = _checked_voters(weights, side * side * WORD)
+        self._cropper = make_cropper(weights.settings, stage.mirror)
+        self._voters = _checked_voters(weights, self._cropper.side**2 * WORD)
         whole_words = -(-len(self._voters.parts) // WORD) * WORD
         self._tally = pack_network(weights.layers, (1, 1, whole_words), batch=LANES)
         self._reading = (count_experts(weights), stage.carry, stage.mirror)
 
     def judge(self, scene: Scene, candidates: np.ndarray, threshold: float) -> np.ndarray:
-        return _judge(self._voters, self._tally, self._reading, self._pattern, scene.frame, candidates, threshold)
+        return _judge(self._voters, self._tally, self._reading, self._cropper, scene.frame, candidates, threshold)
 
 
 def _checked_voters(weights: Weights, inputs: int) -> Voters:
@@ -68,24 +64,21 @@ def _judge(
     voters: Voters,
     tally: Network,
     reading: tuple[int, float, bool],
-    pattern: np.ndarray,
+    cropper: Cropper,
     frame: np.ndarray,
     candidates: np.ndarray,
     threshold: float,
 ) -> np.ndarray:
-    crop = np.empty(pattern.shape[1] * WORD, np.uint8)
-    logs = np.zeros((len(crop), LANES), np.float32)
+    logs = np.zeros((cropper.side**2 * WORD, LANES), np.float32)
+    crops = np.empty(logs.size + VECTOR, np.uint8)
     votes, outputs = np.zeros((LANES, tally.input_size), np.uint8), np.empty((LANES, tally.output_size), np.float32)
     survivors, count = np.empty_like(candidates), 0
     for first in range(0, len(candidates), LANES):
         batch = candidates[first : first + LANES]
+        cut(frame, cropper, batch, crops)
         for item in range(len(batch)):
-            size, centre = np.float64(face_size(batch, item)), (np.float64(batch[item, X]), np.float64(batch[item, Y]))
-            axes = (-size if reading[2] else size, 0.0, 0.0, size)
-            sample(frame, (0, 0, frame.shape[1], frame.shape[0]), pattern, centre, axes, crop, 0)
-            normalise(pattern, crop, 0)
-            for at in range(len(crop)):
-                logs[at, item] = _LOGS[crop[at]]
+            for at in range(len(logs)):
+                logs[at, item] = _LOGS[crops[item * len(logs) + at]]
         vote(voters, logs, votes)
         forward(tally, votes.ravel(), len(batch), outputs)
         count = refit(outputs, batch, reading, threshold, survivors, count)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from facesieve.candidates import COLUMNS, HEIGHT, LANDMARKS, LOGIT, WIDTH, X, Y
-from facesieve.crops import blend, luma, normalise, sample
+from facesieve.crops import luma, normalise, sample
 from facesieve.models.training.examples import BACKGROUND
 from facesieve.models.training.pages import SIDE, Pages
 from facesieve.modules.experts import GATE, MIRRORED_LANDMARKS
+from facesieve.resampling import blend
 from facesieve.vector import LANES, WORD, clip, floats, inlined, ints, kernel, load, load_words, store_words
 
 # The columns of the table that says how to damage each crop.

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from facesieve import Detector, Tracker
-from facesieve.candidates import COLUMNS, HEIGHT, LOGIT, WIDTH, X, Y
+from facesieve.candidates import COLUMNS, HEIGHT, LOGIT, X, Y
 from facesieve.configs.schema import Stage
-from facesieve.crops import crop_pattern, normalise, sample
+from facesieve.crops import cut, make_cropper
 from facesieve.errors import ConfigError, ModelError
 from facesieve.frames import as_frame
 from facesieve.models import load_model, save_model
@@ -66,13 +66,10 @@ def test_the_logit_counts_the_votes_and_the_box_stays(weights, count):
     frame = as_frame(scene(("collins", 240, 160, 120))[0])
     candidates = np.zeros((count, COLUMNS), np.float32)
     candidates[:, X : HEIGHT + 1] = np.random.default_rng(0).uniform((0, 0, 36, 36), (480, 320, 150, 150), (count, 4))
-    pattern = crop_pattern(**weights.settings)
-    crops = np.empty((count, pattern.shape[1] * WORD), np.uint8)
-    for crop, row in zip(crops, candidates, strict=True):
-        size = float(np.sqrt(row[WIDTH] * row[HEIGHT]))
-        sample(frame, (0, 0, 480, 320), pattern, (float(row[X]), float(row[Y])), (size, 0.0, 0.0, size), crop, 0)
-        normalise(pattern, crop, 0)
-    ayes = (decisions(Voters(**weights.arrays), crops * INPUT_UNIT) > 0).sum(axis=1)
+    cropper = make_cropper(weights.settings, mirror=False)
+    crops = np.empty((count + 1, cropper.side**2 * WORD), np.uint8)
+    cut(frame, cropper, candidates, crops.ravel())
+    ayes = (decisions(Voters(**weights.arrays), crops[:count] * INPUT_UNIT) > 0).sum(axis=1)
 
     judged = build_module(weights, Stage(passes=1)).judge(Scene(frame, None), candidates, -np.inf)
 
