@@ -82,7 +82,7 @@ class Cascade:
         if stage.sure < 1:
             sure = candidates[:, LOGIT] >= logit_of(stage.sure)
             parts, candidates = [candidates[sure]], candidates[~sure]
-        parts += share(lambda rows: module.judge(scene, rows, module.threshold), candidates, self.threads)
+        parts += share(partial(module.judge, scene, threshold=module.threshold), candidates, self.threads)
         return merge(_joined(parts), stage.overlap)
 
     def _draw_whole(self, scene: Scene, areas: np.ndarray) -> None:

@@ -16,7 +16,7 @@ from facesieve.vector import LANES, clip, inlined, ints, kernel, load, prefetch,
 
 _TILE = 0.8  # in smallest faces, so that every face covers some tile's sample
 _SAMPLE = 3 * LANES  # the bytes read from each tile: a run of sixteen pixels
-_CHANGE_FLOOR, _CHANGE_SHARE = 4, 0.12  # a change is more than this many grey levels, plus this share of the brightness
+_CHANGE_FLOOR, _CHANGE_SHARE = 4, 0.15  # a change is more than this many grey levels, plus this share of the brightness
 _SWAYS = (0, -2, 2, -4, 4, -6, 6)  # pixels by which something can slide and be nothing new
 _BLOCKS = 5  # across and down; so large that a pan changes each little
 _CUT_SHARE, _CUT_JUMP = 0.16, 2.5  # a cut changes this share of the brightness, and this many times the usual
@@ -73,7 +73,7 @@ def _watch(frame: np.ndarray, tile: int, samples: np.ndarray, blocks: np.ndarray
         line = min(row * tile + tile // 2, frame.shape[0] - 1) * frame.shape[1]
         for column in range(columns):
             source, at = min((line + column * tile) * 3, frame.size - _SAMPLE), (row * columns + column) * _SAMPLE
-            prefetch(frame, source + tile * frame.shape[1] * 3)
+            prefetch(frame, source + 2 * tile * frame.shape[1] * 3)
             brightness = total(load(frame, source) + load(frame, source + LANES) + load(frame, source + 2 * LANES))
             brightnesses[row * _BLOCKS // rows * _BLOCKS + int(column * (_BLOCKS / columns))] += brightness
             allowed = _CHANGE_FLOOR * _SAMPLE + _CHANGE_SHARE * brightness
@@ -167,7 +167,7 @@ def _cover(
     number, columns, cell = level
     wanted = np.empty(due.shape[1], np.bool_)
     for band in range(top // _BAND * _BAND, bottom, _BAND):
-        low, high = _tiles((band - 1) * cell, (band + _BAND + 1) * cell, tile, len(due))
+        low, high = _tiles(band * cell, (band + _BAND) * cell, tile, len(due))
         for x in range(len(wanted)):
             wanted[x] = False
         for y in range(low, high):
