@@ -35,8 +35,18 @@ def merge(candidates: np.ndarray, most_overlap: float, most_nested: float = np.i
     """
     if len(candidates) < 2:
         return candidates
-    order = (-candidates[:, LOGIT]).argsort(kind="stable")
-    return _merge(candidates, order, most_overlap, most_nested)
+    keys = _sort_keys(candidates)
+    keys.sort()
+    return _merge(candidates, keys, most_overlap, most_nested)
+
+
+@kernel
+def _sort_keys(candidates: np.ndarray) -> np.ndarray:
+    """The falling logit above the row's number. NumPy sorts these several times faster than a stable `argsort`."""
+    keys = np.empty(len(candidates), np.int64)
+    for row in range(len(candidates)):
+        keys[row] = int(min(max(candidates[row, LOGIT], -1000), 1000) * -(1 << 20)) << 32 | row
+    return keys
 
 
 def one_for_each_face(candidates: np.ndarray) -> np.ndarray:
@@ -45,7 +55,7 @@ def one_for_each_face(candidates: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _merge(candidates: np.ndarray, order: np.ndarray, most_overlap: float, most_nested: float) -> np.ndarray:
+def _merge(candidates: np.ndarray, keys: np.ndarray, most_overlap: float, most_nested: float) -> np.ndarray:
     # Each kept box is listed in the grid cells that it covers, so the work grows with the count, not its square.
     left, top, right, bottom, smallest = np.inf, np.inf, -np.inf, -np.inf, np.inf
     for row in range(len(candidates)):
@@ -58,7 +68,8 @@ def _merge(candidates: np.ndarray, order: np.ndarray, most_overlap: float, most_
     entries = [(0, 0, 0)]  # slot in `merged`, row in `candidates`, and the cell's entry before this one
 
     merged, weights, count = np.empty_like(candidates), np.empty(len(candidates), np.float32), 0
-    for row in order:
+    for key in keys:
+        row = key & 0xFFFFFFFF
         x, y = candidates[row, X] - left, candidates[row, Y] - top
         entry = latest[int(y / cell) * columns + int(x / cell)]
         while entry:

@@ -38,7 +38,8 @@ TRACK = np.dtype(
 UNSEEN = -np.inf
 _PROBE_FOR = 0.3  # seconds for which a lost face is looked for in every frame
 _VELOCITY_TIME, _USUAL_TIME, _COAST_TIME = 0.05, 0.25, 1.5  # seconds over which each fades
-_REST_CUTOFF, _CUTOFF_PER_SPEED, _SLOPE_CUTOFF = 0.3, 20.0, 1.0  # the One Euro filter, in hertz and face sizes
+_REST_CUTOFF, _CUTOFF_PER_SPEED, _SLOPE_CUTOFF = 0.15, 25.0, 1.0  # the One Euro filter, in hertz and face sizes
+_RESTING, _CREEPING = 0.08, 0.4  # face sizes a second that are only noise: in the slope, and in the velocity
 _TRUST_DECAY = 1.5  # a second
 _TRUSTED, NEWCOMER_PRIOR, _MOST_PRIOR = 2.0, -1.0, 2.5
 _CLEAR = 4.0  # the logit from which a face is taken to be in plain view
@@ -64,8 +65,10 @@ def predict(tracks: np.ndarray, elapsed: float) -> np.ndarray:
         track.missing += elapsed
         track.trust -= _TRUST_DECAY * elapsed
         track.visible = False
-        store(places, row * COLUMNS, load(track.seen, 0))
-        for axis in range(2):
+        # A resting face is cropped in the same place each time, so that its box has no cause to shake.
+        store(places, row * COLUMNS, load(track.shown, 0))
+        moving = velocity[0] ** 2 + velocity[1] ** 2 > (_CREEPING * track.usual_size) ** 2
+        for axis in range(2 * moving):
             places[row, X + axis] += velocity[axis] * _COAST_TIME * _fade(track.missing, _COAST_TIME)
         places[row, LOGIT] = 0 if recent else UNSEEN
     return places
@@ -124,8 +127,9 @@ def sight(tracks: np.ndarray, row: int, sighting: np.ndarray, look: np.ndarray, 
     # One Euro filter: each column is smoothed hard while it rests, and hardly at all while it moves.
     new, shown, slope = load(sighting, 0), load(track.shown, 0), load(track.slope, 0)
     slope += ((new - load(track.seen, 0)) / elapsed - slope) * _fade(elapsed, 1 / (2 * np.pi * _SLOPE_CUTOFF))
-    cutoff = _REST_CUTOFF + clip(slope, 0 - slope, np.inf) * (_CUTOFF_PER_SPEED / size)
-    rate = cutoff * (2 * np.pi * elapsed)
+    motion = slope - clip(slope, -_RESTING * size, _RESTING * size)
+    rate = (_REST_CUTOFF + clip(motion, 0 - motion, np.inf) * (_CUTOFF_PER_SPEED / size)) * (2 * np.pi * elapsed)
+    shown += motion * elapsed  # which takes out the filter's lag
     store(track.shown, 0, shown + (new - shown) * rate / (rate + 1))
     store(track.slope, 0, slope)
     store(track.seen, 0, new)
