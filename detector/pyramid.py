@@ -146,15 +146,17 @@ def _shrink(
         if y < 0:
             continue
         upper, lower = start + tops[y] * row_stride + first, start + bottoms[y] * row_stride + first
-        blend_rows(source, upper, lower, last - first, down[y], channels == 3, line)
+        # Equal shares cancel a dither or a one-pixel check, which would otherwise beat into face-like blobs.
+        share = 128 if channels == 3 and 2 <= step < 3 else down[y]
+        blend_rows(source, upper, lower, last - first, share, channels == 3, line)
 
         for x in range(0, x2 - x1, LANES):
-            share = (load(across, x) + 8) >> 4
+            shares = (load(across, x) + 8) >> 4
             words = gather_rising_words(line, -first, load(lefts, x) * channels)
             if channels == 3:
-                sums = dot4(ints(32), words, (16 - share) * _LUMA)
-                sums = dot4(sums, gather_rising_words(line, -first, load(rights, x) * 3), share * _LUMA)
+                sums = dot4(ints(32), words, (16 - shares) * _LUMA)
+                sums = dot4(sums, gather_rising_words(line, -first, load(rights, x) * 3), shares * _LUMA)
             else:
-                share = share * (load(rights, x) - load(lefts, x))
-                sums = dot4(ints(32), words, (16 - share | share << 8) * WORD)
+                shares = shares * (load(rights, x) - load(lefts, x))
+                sums = dot4(ints(32), words, (16 - shares | shares << 8) * WORD)
             store(pixels, origin + (y1 + y) * target_stride + x1 + x, sums >> 6)
