@@ -1,5 +1,5 @@
 # For faces near the camera: a smaller pyramid, and no arbiter.
-min_face: 32
+min_face: 36
 levels_per_octave: 1.5
 prenetwork: {passes: 3300}
 modules: [context, screen, verifier]
