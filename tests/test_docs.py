@@ -20,7 +20,7 @@ from .portraits import scene, write_coco
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a camera, another machine, another project's model or many minutes, so they are only parsed.
-ONLY_PARSED = re.compile(r"://|--virtual-camera|mine\.npz|^(bench|train|study|cameras)|^(run|frame)$")
+ONLY_PARSED = re.compile(r"://|--virtual-camera|mine\.npz|\.onnx|^(bench|train|study|cameras)|^(run|frame)$")
 
 
 def blocks(page, language):

@@ -5,7 +5,7 @@ import numpy as np
 # Beyond a face's left, top, right and bottom, in its widths and heights.
 _PORTRAIT = np.array([1.1, 0.8, 1.1, 1.2])  # head and shoulders, with headroom
 _CLEAR = np.array([0.5, 0.45, 0.5, 0.35])  # the least that looks composed
-_BARE = np.array([0.5, 0.15, 0.5, 0.15])  # the least that is worth black bars
+_BARE = np.array([0.5, 0.3, 0.5, 0.15])  # the least that is worth black bars
 _JITTER = 0.1  # a difference too small to be told from the shake of a box
 _OUTWARDS = np.array([-1, -1, 1, 1])
 _MOST_ZOOM = 4.0

@@ -1,5 +1,6 @@
 import logging
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -41,13 +42,23 @@ def run(command, monkeypatch):
     return lambda *arguments: command("run", "--no-show", *arguments)
 
 
+def _heed_signals():
+    """A shell's background job, as the tests may be, starts with Ctrl-C ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.fixture
 def spawn():
     """Starts `facesieve run ARGUMENTS` as a process, with the scripted tracker."""
     processes = []
 
     def start(*arguments, env=None, **options):
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        pipes = {
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.PIPE,
+            "text": True,
+            "preexec_fn": _heed_signals,
+        } | options
         line = [sys.executable, SCRIPTED, "run", *map(str, arguments)]
         processes.append(subprocess.Popen(line, env=os.environ | (env or {}), **pipes))
         return processes[-1]

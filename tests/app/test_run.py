@@ -86,8 +86,7 @@ def test_the_input_is_never_replaced(run, link):
 def test_a_signal_leaves_complete_files(spawn, number):
     source = Path("in.mp4")
     ffmpeg("-stream_loop 999 -i", clip(Path("short.mp4"), sound=True), "-c copy", source)
-    heed = lambda: signal.signal(number, signal.SIG_DFL)  # noqa: E731
-    process = spawn(source, "--no-show", "--output", "out.mp4", "--tracks", "out.jsonl", preexec_fn=heed)
+    process = spawn(source, "--no-show", "--output", "out.mp4", "--tracks", "out.jsonl")
     eventually(lambda: Path("out.jsonl").exists() and Path("out.jsonl").stat().st_size > 9000)
     process.send_signal(number)
     assert "stopped early" in process.communicate()[1]
