@@ -75,7 +75,7 @@ def luma(pixels: Any) -> Any:
 def cut(frame: np.ndarray, cropper: Cropper, batch: np.ndarray, crops: np.ndarray) -> None:
     """Write each candidate's normalised crop to `crops`, end to end. It needs a vector's room beyond the last.
 
-    This is `sample` for the upright case, where whole rows can be mixed first: three times as fast.
+    This is `sample` for the upright case, where whole rows can be mixed first, which leaves few scattered reads.
     """
     (height, width, _), (pattern, axis, side, mirror) = frame.shape, cropper
     pixels, line = frame.ravel(), np.empty(width * 3 + NEARBY + VECTOR, np.uint8)

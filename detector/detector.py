@@ -37,6 +37,10 @@ class CascadeUser:
         """
         self.config = load_config(preset, config, min_face=min_face, min_score=min_score)
         self.cascade = Cascade(self.config, load_model(SHIPPED if model is None else model), threads)
+        self._prepare()
+
+    def _prepare(self) -> None:
+        """A subclass's own set-up, so that it need not repeat the arguments."""
 
 
 class Detector(CascadeUser):

@@ -1,7 +1,6 @@
 """Follows faces through video, and spreads the search for new ones over several frames."""
 
 import math
-from functools import cached_property
 from numbers import Real
 
 import numpy as np
@@ -10,12 +9,13 @@ from facesieve import tracks
 from facesieve.candidates import COLUMNS, LOGIT, as_faces, corners, one_for_each_face
 from facesieve.cascade import Cascade, logit_of
 from facesieve.detector import CascadeUser
-from facesieve.errors import TimestampError
+from facesieve.errors import ConfigError, TimestampError
 from facesieve.faces import Faces
 from facesieve.frames import as_frame
 from facesieve.looks import describe
 from facesieve.matching import admit
-from facesieve.modules import Module, Scene
+from facesieve.modules import Scene
+from facesieve.modules.context import Context
 from facesieve.schedule import Schedule
 from facesieve.vector import kernel, load, store
 
@@ -31,17 +31,21 @@ class Tracker(CascadeUser):
         cut: whether the latest frame began a new shot.
     """
 
-    cut = False
-    _schedule: Schedule | None = None
-    _tracks = np.zeros(0, tracks.TRACK)
-    _survivors = _NOTHING
-    _last_id = 0
-    _seconds = 0.0
+    def _prepare(self) -> None:
+        tracking = self.config.tracking
+        # The search between full searches can be thinner, since it comes by again and again.
+        self._patrol = self.cascade.thinned(tracking.levels_per_octave, tracking.pass_share)
+        self._followers = [self.cascade.module(name) for name in tracking.modules]
+        if any(isinstance(module, Context) for module in self._followers):
+            raise ConfigError("tracking.modules: a context module reads windows, not crops, so it cannot follow a face")
+        self.reset()
 
     def reset(self) -> None:
         """Forget every face and frame. IDs count from 1 again."""
-        self.cut, self._schedule, self._survivors = False, None, _NOTHING
-        self._tracks, self._last_id = self._tracks[:0].copy(), 0
+        self.cut = False
+        self._schedule: Schedule | None = None
+        self._tracks, self._survivors = np.zeros(0, tracks.TRACK), _NOTHING
+        self._last_id, self._seconds = 0, 0.0
 
     @property
     def survivors(self) -> np.ndarray:
@@ -73,15 +77,6 @@ class Tracker(CascadeUser):
         if expired:
             self._tracks = self._tracks[self._tracks["missing"] <= memory]
         return as_faces(shown, frame, 0.0, ids)
-
-    @cached_property
-    def _patrol(self) -> Cascade:
-        """The search between full searches can be thinner, since it comes by again and again."""
-        return self.cascade.thinned(self.config.tracking.levels_per_octave, self.config.tracking.pass_share)
-
-    @cached_property
-    def _followers(self) -> list[Module]:
-        return [self.cascade.module(name) for name in self.config.tracking.modules]
 
     def _advance(self, seconds: float) -> float:
         if not (isinstance(seconds, float | Real) and math.isfinite(seconds)):

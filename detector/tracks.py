@@ -2,17 +2,7 @@
 
 import numpy as np
 
-from facesieve.candidates import (
-    COLUMNS,
-    HEIGHT,
-    LANDMARKS,
-    LOGIT,
-    MOST_NESTED,
-    MOST_OVERLAP,
-    WIDTH,
-    X,
-    overlap,
-)
+from facesieve.candidates import COLUMNS, HEIGHT, LANDMARKS, LOGIT, MOST_NESTED, MOST_OVERLAP, WIDTH, X, overlap
 from facesieve.looks import LOOK_SIZE, likeness
 from facesieve.vector import LANES, clip, inlined, kernel, load, store
 
@@ -67,9 +57,9 @@ def predict(tracks: np.ndarray, elapsed: float) -> np.ndarray:
         track.visible = False
         # A resting face is cropped in the same place each time, so that its box has no cause to shake.
         store(places, row * COLUMNS, load(track.shown, 0))
-        moving = velocity[0] ** 2 + velocity[1] ** 2 > (_CREEPING * track.usual_size) ** 2
-        for axis in range(2 * moving):
-            places[row, X + axis] += velocity[axis] * _COAST_TIME * _fade(track.missing, _COAST_TIME)
+        if velocity[0] ** 2 + velocity[1] ** 2 > (_CREEPING * track.usual_size) ** 2:
+            for axis in range(2):
+                places[row, X + axis] += velocity[axis] * _COAST_TIME * _fade(track.missing, _COAST_TIME)
         places[row, LOGIT] = 0 if recent else UNSEEN
     return places
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from skimage import data
 
-from facesieve import Detector, TimestampError, Tracker
+from facesieve import ConfigError, Detector, TimestampError, Tracker
 
 from ..portraits import iou, scene
 
@@ -194,6 +194,11 @@ def test_an_odd_clock_loses_no_face(times):
 def test_a_time_that_is_no_number_is_refused(time):
     with pytest.raises(TimestampError, match="seconds"):
         TRACKER.update(scene()[0], time)
+
+
+def test_a_module_that_cannot_follow_is_refused_at_once():
+    with pytest.raises(ConfigError, match="cannot follow"):
+        Tracker(config={"tracking": {"modules": ["context"]}})
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 5), (2, 700), (700, 2), (33, 35)])
