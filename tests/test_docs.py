@@ -42,13 +42,14 @@ def stand_ins(tmp_path_factory):
     for copy in ("talk.mov", "archive/talk.mp4"):
         shutil.copy(folder / "talk.mp4", folder / copy)
     cv2.imwrite(str(folder / "photo.jpg"), scene(("hopper", 240, 150, 70))[0])
+    shutil.copytree(ROOT / "configs", folder / "configs")
     write_coco(folder / "export/valid", 4)
     return folder
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_work(page, stand_ins, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(stand_ins, tmp_path / "here"))
+    monkeypatch.chdir(shutil.copytree(stand_ins, tmp_path / "shell"))
     monkeypatch.setattr(logging.getLogger("facesieve"), "handlers", [])
     for name in ("DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(name, raising=False)
@@ -62,6 +63,7 @@ def test_examples_work(page, stand_ins, tmp_path, monkeypatch):
             command.make_context(name, arguments)
         else:
             facesieve(*words, *["--force"] * (name == "anonymize"))  # its examples reuse their file names
+    monkeypatch.chdir(shutil.copytree(stand_ins, tmp_path / "python"))
     for program in blocks(page, "python"):
         exec(program, {})
     for config in blocks(page, "yaml"):
