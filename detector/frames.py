@@ -23,6 +23,8 @@ def as_frame(image: np.ndarray) -> np.ndarray:
         raise ImageError(f"{width}x{height} is past the limit of {MAX_PIXELS // 1_000_000} megapixels a frame")
     if channels != 3:
         image = cv2.cvtColor(image, _TO_BGR[channels])
+    elif image.strides[2] < 0:  # rgb[..., ::-1], which NumPy would copy a byte at a time
+        image = cv2.cvtColor(image[..., ::-1], cv2.COLOR_RGB2BGR)
     elif not image.flags.c_contiguous:
         image = np.ascontiguousarray(image)
     frame = image.view(np.ndarray)

@@ -87,8 +87,9 @@ def test_every_layout_of_one_picture_gives_the_same_faces(detector):
     frozen = PAIR.copy()
     frozen.setflags(write=False)
     inset = np.pad(PAIR, ((3, 3), (5, 5), (0, 0)))[3:-3, 5:-5]
-    upside_down = PAIR[::-1].copy()[::-1]
-    for image in (frozen, inset, upside_down, np.asfortranarray(PAIR), cv2.cvtColor(PAIR, cv2.COLOR_BGR2BGRA)):
+    upside_down, from_rgb = PAIR[::-1].copy()[::-1], PAIR[..., ::-1].copy()[..., ::-1]
+    with_alpha = cv2.cvtColor(PAIR, cv2.COLOR_BGR2BGRA)
+    for image in (frozen, inset, upside_down, from_rgb, np.asfortranarray(PAIR), with_alpha):
         assert_same(detector.detect(image), detector.detect(PAIR))
     assert PAIR.flags.writeable
 
