@@ -13,7 +13,7 @@ from facesieve.errors import ConfigError
 from facesieve.models import Model, Weights
 from facesieve.modules import Module, Scene, build_module
 from facesieve.prenetwork import pack_prenetwork, scan
-from facesieve.pyramid import draw, empty_pyramid, whole_levels
+from facesieve.pyramid import count_windows, draw, empty_pyramid, whole_levels
 from facesieve.workers import share
 
 Observer = Callable[[str, np.ndarray], None]
@@ -107,7 +107,7 @@ class Cascade:
             for row in range(top, bottom, _BAND)
         ]
         bands = np.array(rows)
-        return share(work, bands, self.threads, costs=(bands[:, 3:] - bands[:, 1:3]).prod(axis=1))
+        return share(work, bands, self.threads, costs=count_windows(bands))
 
 
 def logit_of(probability: float) -> float:

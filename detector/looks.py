@@ -26,7 +26,8 @@ _DARK = 8  # grey levels, below which ratios are noise
 def describe(frame: np.ndarray, sightings: np.ndarray) -> np.ndarray:
     """A look for each sighting: three ratios for each point, so that the light's strength drops out."""
     looks, crop = np.empty((len(sightings), LOOK_SIZE), np.float32), np.empty(_POINTS * WORD, np.uint8)
-    pattern, bounds = _PATTERN.copy(), (0, 0, frame.shape[1], frame.shape[0])
+    pattern = _PATTERN.copy()  # a global is read-only, which would make Numba compile `sample` again
+    bounds = (0, 0, frame.shape[1], frame.shape[0])
     for row in range(len(sightings)):
         size = np.float64(face_size(sightings, row))
         centre = np.float64(sightings[row, X]), np.float64(sightings[row, Y])

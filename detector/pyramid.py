@@ -77,6 +77,11 @@ def whole_levels(pyramid: Pyramid) -> np.ndarray:
     return areas
 
 
+def count_windows(areas: np.ndarray) -> np.ndarray:
+    """In each area, without the rim."""
+    return (areas[:, 3:] - areas[:, 1:3]).prod(axis=1)
+
+
 @inlined
 def with_rim(first: int, last: int, cells: int) -> tuple[int, int]:
     """A range of cells as a range of windows, which takes in the rim where it touches an edge."""

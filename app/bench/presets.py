@@ -13,6 +13,7 @@ from facesieve.app.bench.contestant import DETECT, TRACK, Runner
 from facesieve.app.bench.results import Stage
 from facesieve.detector import Detector
 from facesieve.frames import as_frame
+from facesieve.pyramid import count_windows
 from facesieve.tracker import Tracker
 
 
@@ -46,7 +47,7 @@ class StageClock:
         found = self._cascade.search(scene, lambda name, rows: ends.append((name, rows, time.perf_counter_ns())))
         for place, (name, rows, ended) in enumerate(ends):
             self._nanoseconds[place, name] += ended - began
-            self._survivors[place, name] += len(rows) if place else _windows_in(rows)
+            self._survivors[place, name] += len(rows) if place else int(count_windows(rows).sum())
             began = ended
         self._frames += 1
         return found
@@ -56,7 +57,3 @@ class StageClock:
             Stage(key[1], nanoseconds / 1e6 / self._frames, self._survivors[key] / self._frames)
             for key, nanoseconds in self._nanoseconds.items()
         ]
-
-
-def _windows_in(areas: np.ndarray) -> int:
-    return int((areas[:, 3:] - areas[:, 1:3]).prod(axis=1).sum())

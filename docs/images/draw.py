@@ -9,7 +9,7 @@ from facesieve import Detector, Tracker
 from facesieve.app import open_source
 from facesieve.candidates import corners
 from facesieve.frames import as_frame
-from facesieve.pyramid import STRIDE
+from facesieve.pyramid import STRIDE, count_windows
 
 GREEN, ORANGE, WHITE = (90, 230, 90), (40, 150, 255), (255, 255, 255)
 
@@ -28,8 +28,7 @@ def panel(image: np.ndarray, caption: str, *layers: tuple[np.ndarray, tuple[int,
 def stages(image: np.ndarray) -> list[np.ndarray]:
     cascade, survivors = Detector().cascade, {}
     cascade.search(cascade.scene(as_frame(image)), survivors.__setitem__)
-    areas = survivors.pop("pyramid")
-    windows = (areas[:, 3:] - areas[:, 1:3]).prod(axis=1).sum()
+    windows = count_windows(survivors.pop("pyramid")).sum()
     return [panel(image, f"pyramid: {windows:,} windows")] + [
         panel(image, f"{name}: {len(rows):,} left", (corners(rows), GREEN, 1 if len(rows) > 30 else 3))
         for name, rows in survivors.items()

@@ -70,8 +70,6 @@ class Fitting:
         with torch.no_grad():
             stages = self.learner.export(self.name, self._render(rng.choice(self.examples, 2048), rng)[0])
         self.learner.train()
-        if "prenetwork" in stages:
-            stages["prenetwork"] = calibrate_prenetwork(self.pages, stages, self.recipe)
         return stages
 
     def _random(self, number: int) -> np.random.Generator:
@@ -80,7 +78,10 @@ class Fitting:
 
     def _mine(self, rng: np.random.Generator) -> None:
         """Replace what was mined from the next pages in turn. The labelled faces stay, in the first rows."""
-        model = {**self.model, **(self.export(rng) if self.batches_done else {})}
+        stages = self.export(rng) if self.batches_done else {}
+        if "prenetwork" in stages:
+            stages["prenetwork"] = calibrate_prenetwork(self.pages, stages, self.recipe)
+        model = {**self.model, **stages}
         if not model:
             self.examples = np.concatenate([self.examples, self.unmined[::10]])
             return

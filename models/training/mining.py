@@ -14,6 +14,7 @@ from facesieve.models.training.examples import BACKGROUND, EXAMPLE, priority, ra
 from facesieve.models.training.pages import SIDE, Pages
 from facesieve.models.training.recipe import Recipe
 from facesieve.modules import Scene, build_module
+from facesieve.modules.experts import count_experts
 from facesieve.vector import kernel
 
 UNDECIDED = -2
@@ -28,8 +29,13 @@ _PASSES = np.geomspace(0.001, 30_000, 76)
 def identify(pages: Pages, page: int, candidates: np.ndarray) -> np.ndarray:
     """For each candidate, the index of its face, or BACKGROUND, or UNDECIDED."""
     faces = pages.faces_on(page)
-    found = _identify(candidates, _as_candidates(pages.boxes[faces]), _as_candidates(pages.ignored_on(page)))
+    found = identify_among(candidates, pages.boxes[faces], pages.ignored_on(page))
     return np.where(found >= 0, found + faces.start, found)
+
+
+def identify_among(candidates: np.ndarray, boxes: np.ndarray, ignored: np.ndarray) -> np.ndarray:
+    """The same for the labels of any one picture."""
+    return _identify(candidates, _as_candidates(boxes), _as_candidates(ignored))
 
 
 def random_background(pages: Pages, per_page: int, rng: np.random.Generator) -> np.ndarray:
@@ -87,7 +93,7 @@ def calibrate(pages: Pages, model: Model, recipe: Recipe, name: str) -> tuple[We
         np.maximum.at(best, faces[faces >= 0], final[faces >= 0, LOGIT])
     zero, tenth = _thresholds(false, recipe.false_boxes * np.array([1, _FALSE_AT_A_TENTH]))[:, 1]
     # A cheap module's false boxes are too many for this to mean anything, and its logits only rank.
-    is_mixture = len(model[name].layers[-1].bias) == 3 * COLUMNS
+    is_mixture = count_experts(model[name]) > 1
     stretch = np.log(9) / max(zero - tenth, np.log(9)) if is_mixture else 1
 
     *layers, last = model[name].layers

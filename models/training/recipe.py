@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_v
 from facesieve.configs.layers import Layer, load_layers
 from facesieve.configs.schema import Section
 from facesieve.configs.yaml_file import read_yaml
+from facesieve.modules.context import SIDE as CONTEXT_SIDE
 from facesieve.vector import WORD
 
 
@@ -36,7 +37,7 @@ class Step(Section):
 
     @model_validator(mode="after")
     def _ends_in_one_position(self) -> Self:
-        side = self.crop.side if self.crop else 5
+        side = self.crop.side if self.crop else CONTEXT_SIDE
         for _, kernel, stride in self.layers:
             side = (side - kernel) // stride + 1 if side >= kernel else 0
         if side != 1:

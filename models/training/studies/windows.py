@@ -13,8 +13,7 @@ from facesieve.candidates import COLUMNS, HEIGHT, WIDTH, X, Y, corners
 from facesieve.errors import DataError
 from facesieve.models.training.coco import LabelledImage, read_coco
 from facesieve.models.training.examples import BACKGROUND, WINDOW_FACE_SIZE
-from facesieve.models.training.mining import identify
-from facesieve.models.training.pages import Pages
+from facesieve.models.training.mining import identify_among
 from facesieve.prenetwork import NOISE_FLOOR
 from facesieve.pyramid import FACE_HEIGHT, FACE_WIDTH, STRIDE, WINDOW_HEIGHT, WINDOW_WIDTH
 
@@ -107,9 +106,8 @@ def _background(image: LabelledImage, grey: np.ndarray, tries: int, rng: np.rand
     boxes[:, Y], boxes[:, X] = rng.uniform(0, grey.shape, (tries, 2)).T
     boxes[:, WIDTH] = np.minimum(MIN_FACE / np.sqrt(1 - rng.random(tries)), min(grey.shape))
     boxes[:, HEIGHT] = boxes[:, WIDTH] * FACE_HEIGHT / FACE_WIDTH
-    face_page, ignored_page = np.zeros(len(image.boxes), int), np.zeros(len(image.ignored), int)
-    page = Pages(grey[None], image.boxes, image.landmarks, face_page, image.ignored, ignored_page)
-    return [_window(grey, *place) for place in _places(corners(boxes[identify(page, 0, boxes) == BACKGROUND]))]
+    clear = boxes[identify_among(boxes, image.boxes, image.ignored) == BACKGROUND]
+    return [_window(grey, *place) for place in _places(corners(clear))]
 
 
 def _window(grey: np.ndarray, x: float, y: float, step: float) -> np.ndarray:
