@@ -15,7 +15,9 @@ from .media import PATCH, clip, eventually, ffmpeg, frame_times, need, picture, 
 @pytest.fixture(scope="module")
 def screen():
     need("Xvfb", "xdotool", "openbox")
-    with subprocess.Popen(["Xvfb", "-displayfd", "1"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+    # Xvfb would else reset, and turn openbox away, if xdotool came and went first.
+    line = ["Xvfb", "-displayfd", "1", "-noreset"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         env = {"DISPLAY": f":{int(server.stdout.readline())}"}
         with subprocess.Popen(["openbox"], env=os.environ | env, stderr=subprocess.DEVNULL) as manager:
             yield env
