@@ -4,6 +4,7 @@ OpenCV's window cannot be trusted inside the main process. It aborts, past any `
 display, and on Linux it hangs if PyAV was imported first, since the two wheels bundle rival copies of libxcb-shm.
 """
 
+import ctypes
 import os
 import pickle
 import sys
@@ -20,6 +21,10 @@ _LARGEST_AT_FIRST = (1280, 800)
 
 
 def main(title: str) -> None:
+    # The libX11-xcb in OpenCV's wheel does not fit libX11 1.7, so Xlib never learns that the events are Qt's, and
+    # swallows some. A window that loses its first ones stays black. The system's own copy must come first.
+    with suppress(OSError):
+        ctypes.CDLL("libX11-xcb.so.1", ctypes.RTLD_GLOBAL)
     try:
         cv2.namedWindow(title, cv2.WINDOW_NORMAL | cv2.WINDOW_GUI_NORMAL)
     except cv2.error:

@@ -2,12 +2,14 @@
 
 import os
 import subprocess
+import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import cv2
 import pytest
+
+from facesieve.app.outputs import viewer
 
 from .media import PATCH, clip, eventually, ffmpeg, frame_times, need, picture, plays, records
 
@@ -39,20 +41,10 @@ def shows_a_box(screen):
 
 
 def showing(screen, spawn, source, *options):
-    """A run whose window shows its picture.
-
-    Known fault, cause not found: under Xvfb with openbox, about one new window in ten stays black and takes no keys.
-    Such a run is started again, so these tests do not catch that.
-    """
-    for _ in range(4):
-        process = spawn(source, *options, "--force", env=screen)
-        with suppress(AssertionError):
-            wait_for_window(screen, source)
-            eventually(lambda: shows_a_box(screen), seconds=4)
-            return process
-        process.terminate()
-        process.wait(30)
-    pytest.fail("no window showed its picture")
+    process = spawn(source, *options, env=screen)
+    wait_for_window(screen, source)
+    eventually(lambda: shows_a_box(screen))
+    return process
 
 
 def snapshot(screen):
@@ -91,6 +83,14 @@ def test_pausing_holds_a_file_and_closing_the_window_leaves_complete_files(scree
     assert process.wait(30) == 0
     assert plays("out.mp4")
     assert len(frame_times("out.mp4")) == len(records(tracks)) < 1500
+
+
+def test_qt_claims_its_events_through_the_systems_own_library(screen):
+    """Through the copy in OpenCV's wheel the claim is lost, and about one window in twenty stays black."""
+    line, env = [sys.executable, "-m", viewer.__name__, "title"], os.environ | screen | {"LD_DEBUG": "bindings"}
+    log = subprocess.run(line, env=env, input="", capture_output=True, text=True).stderr
+    bindings = [line for line in log.splitlines() if "XSetEventQueueOwner" in line]
+    assert bindings and all("/libX11-xcb.so.1 " in line for line in bindings)
 
 
 def test_a_headless_opencv_names_the_cure(spawn):
