@@ -28,16 +28,17 @@ def overlap(first: np.ndarray, i: int, second: np.ndarray, j: int) -> tuple[floa
     return shared / (areas[0] + areas[1] - shared), shared / min(areas[0], areas[1])
 
 
-def merge(candidates: np.ndarray, most_overlap: float, most_nested: float = np.inf) -> np.ndarray:
-    """Keep the best of each cluster, best first, moved towards the others that frame the same face.
+def merge(candidates: np.ndarray, most_overlap: float, most_nested: float = np.inf, ranked: bool = False) -> np.ndarray:
+    """Keep the best of each cluster, moved towards the others that frame the same face.
 
-    A box joins a better one that holds its centre and overlaps it by more than either limit.
+    A box joins a better one that holds its centre and overlaps it by more than either limit. Unless `ranked`, the
+    rows keep their order, in which the next module reads a large frame from top to bottom and not at random.
     """
     if len(candidates) < 2:
         return candidates
     keys = _sort_keys(candidates)
     keys.sort()
-    return _merge(candidates, keys, most_overlap, most_nested)
+    return _merge(candidates, keys, most_overlap, most_nested, ranked)
 
 
 @kernel
@@ -50,12 +51,12 @@ def _sort_keys(candidates: np.ndarray) -> np.ndarray:
 
 
 def one_for_each_face(candidates: np.ndarray) -> np.ndarray:
-    """The last merge. Earlier, a box inside a better one may yet turn out to be the right one."""
-    return merge(candidates, MOST_OVERLAP, MOST_NESTED)
+    """The last merge, best first. Earlier, a box inside a better one may yet turn out to be the right one."""
+    return merge(candidates, MOST_OVERLAP, MOST_NESTED, ranked=True)
 
 
 @kernel
-def _merge(candidates: np.ndarray, keys: np.ndarray, most_overlap: float, most_nested: float) -> np.ndarray:
+def _merge(candidates: np.ndarray, keys: np.ndarray, most_overlap: float, most_nested: float, ranked: bool) -> np.ndarray:
     # Each kept box is listed in the grid cells that it covers, so the work grows with the count, not its square.
     left, top, right, bottom, smallest = np.inf, np.inf, -np.inf, -np.inf, np.inf
     for row in range(len(candidates)):
@@ -65,37 +66,42 @@ def _merge(candidates: np.ndarray, keys: np.ndarray, most_overlap: float, most_n
     cell = max(2 * smallest, np.sqrt((right - left) * (bottom - top) / len(candidates)), 1.0)
     columns, rows = int((right - left) / cell) + 1, int((bottom - top) / cell) + 1
     latest = np.zeros(columns * rows, np.int64)
-    entries = [(0, 0, 0)]  # slot in `merged`, row in `candidates`, and the cell's entry before this one
+    entries = [(0, 0)]  # a row, and the cell's entry before this one
 
-    merged, weights, count = np.empty_like(candidates), np.empty(len(candidates), np.float32), 0
+    merged, weights, count = np.empty_like(candidates), np.zeros(len(candidates), np.float32), 0
     for key in keys:
         row = key & 0xFFFFFFFF
         x, y = candidates[row, X] - left, candidates[row, Y] - top
         entry = latest[int(y / cell) * columns + int(x / cell)]
         while entry:
-            slot, best, earlier = entries[entry]
+            best, earlier = entries[entry]
             union, nested = overlap(candidates, row, candidates, best)
             if (union > most_overlap or nested > most_nested) and _holds_centre(candidates, best, row):
                 if union > _SAME_FACE:
                     weight = np.exp(candidates[row, LOGIT] - candidates[best, LOGIT])
-                    weights[slot] += weight
-                    mean = load(merged, slot * COLUMNS)
-                    mean += (load(candidates, row * COLUMNS) - mean) * (weight / weights[slot])
-                    store(merged, slot * COLUMNS, mean)
-                    merged[slot, LEVEL], merged[slot, LOGIT] = candidates[best, LEVEL], candidates[best, LOGIT]
+                    weights[best] += weight
+                    mean = load(merged, best * COLUMNS)
+                    mean += (load(candidates, row * COLUMNS) - mean) * (weight / weights[best])
+                    store(merged, best * COLUMNS, mean)
+                    merged[best, LEVEL], merged[best, LOGIT] = candidates[best, LEVEL], candidates[best, LOGIT]
                 break
             entry = earlier
         if entry:
             continue
-        store(merged, count * COLUMNS, load(candidates, row * COLUMNS))
-        weights[count] = 1
+        store(merged, row * COLUMNS, load(candidates, row * COLUMNS))
+        weights[row] = 1
         across, down = candidates[row, WIDTH] / 2, candidates[row, HEIGHT] / 2
         for j in range(max(int((y - down) / cell), 0), min(int((y + down) / cell) + 1, rows)):
             for i in range(max(int((x - across) / cell), 0), min(int((x + across) / cell) + 1, columns)):
-                entries.append((count, row, latest[j * columns + i]))
+                entries.append((row, latest[j * columns + i]))
                 latest[j * columns + i] = len(entries) - 1
-        count += 1
-    return merged[:count]
+
+    kept = np.empty_like(candidates)
+    for place in range(len(keys)):
+        row = keys[place] & 0xFFFFFFFF if ranked else place
+        store(kept, count * COLUMNS, load(merged, row * COLUMNS))
+        count += weights[row] > 0
+    return kept[:count]
 
 
 @inlined

@@ -54,7 +54,7 @@ class Cascade:
         return Scene(frame, empty_pyramid(width, height, self.config.min_face, self.config.levels_per_octave))
 
     def search(self, scene: Scene, observe: Observer = _unobserved) -> np.ndarray:
-        """The candidates that pass every stage, best first."""
+        """The candidates that pass every stage."""
         candidates = self.propose(scene, observe=observe)
         for name, module in self.modules:
             candidates = self.apply(module, scene, candidates)
@@ -67,7 +67,9 @@ class Cascade:
         """The windows that the pre-network passes: everywhere, or in `part`, the areas to draw and to scan."""
         if part is None:
             areas = whole_levels(scene.pyramid)
-            self._draw_whole(scene, areas)
+            # The other levels are drawn from the first, and take less time than handing them to a thread does.
+            self._share_areas(partial(draw, scene.frame, scene.pyramid, False), areas[:1])
+            draw(scene.frame, scene.pyramid, False, areas[1:])
         else:
             drawn, areas = part
             draw(scene.frame, scene.pyramid, True, drawn)
@@ -84,14 +86,6 @@ class Cascade:
             parts, candidates = [candidates[sure]], candidates[~sure]
         parts += share(partial(module.judge, scene, threshold=module.threshold), candidates, self.threads)
         return merge(_joined(parts), stage.overlap)
-
-    def _draw_whole(self, scene: Scene, areas: np.ndarray) -> None:
-        work = partial(draw, scene.frame, scene.pyramid, False)
-        # The first octave is drawn from level 0, so each of the two can be shared out. Little is left after that.
-        rest = 1 + int(self.config.levels_per_octave)
-        self._share_areas(work, areas[:1])
-        self._share_areas(work, areas[1:rest])
-        work(areas[rest:])
 
     def _trained(self, name: str) -> Weights:
         if name not in self._model:

@@ -7,11 +7,12 @@ import numpy as np
 
 from facesieve.candidates import X, Y, face_size
 from facesieve.errors import ModelError
-from facesieve.network import BRIGHTEST, VECTOR
+from facesieve.products import BRIGHTEST
 from facesieve.resampling import blend, blend_rows, fetch, store_taps, taps
 from facesieve.vector import (
     LANES,
     NEARBY,
+    VECTOR,
     WORD,
     clip,
     floats,
@@ -78,7 +79,7 @@ def cut(frame: np.ndarray, cropper: Cropper, batch: np.ndarray, crops: np.ndarra
     This is `sample` for the upright case, where whole rows can be mixed first, which leaves few scattered reads.
     """
     (height, width, _), (pattern, axis, side, mirror) = frame.shape, cropper
-    pixels, line = frame.ravel(), np.empty(width * 3 + NEARBY + VECTOR, np.uint8)
+    pixels, lines = frame.ravel(), np.empty(side * (width * 3 + VECTOR) + NEARBY + VECTOR, np.uint8)
     table, words = np.empty((6, axis.shape[1]), np.int32), crops.view(np.uint32)
     lefts, rights, across, tops, bottoms, down = table[0], table[1], table[2], table[3], table[4], table[5]
     for item in range(len(batch)):
@@ -91,13 +92,18 @@ def cut(frame: np.ndarray, cropper: Cropper, batch: np.ndarray, crops: np.ndarra
         for y in range(side):
             fetch(pixels, tops[y] * width * 3 + first, count)
             fetch(pixels, bottoms[y] * width * 3 + first, count)
+        pitch = count + -count % VECTOR
         for y in range(side):
-            blend_rows(pixels, tops[y] * width * 3 + first, bottoms[y] * width * 3 + first, count, down[y], False, line)
-            for x in range(0, side, LANES):
-                left = gather_rising_words(line, -first, load(lefts, x) * 3)
-                right = gather_rising_words(line, -first, load(rights, x) * 3)
-                store_words(words, at + y * side + x, blend(left, right, load(across, x)))
-            for x in range(side // 2 * mirror):
+            upper, lower = tops[y] * width * 3 + first, bottoms[y] * width * 3 + first
+            blend_rows(pixels, upper, lower, count, down[y], False, lines, y * pitch)
+        # From the right, since the last vector of a row may spill into the next row.
+        for x in range((side - 1) // LANES * LANES, -1, -LANES):
+            left, right, shares = load(lefts, x) * 3 - first, load(rights, x) * 3 - first, load(across, x)
+            for y in range(side):
+                pair = gather_rising_words(lines, y * pitch, left), gather_rising_words(lines, y * pitch, right)
+                store_words(words, at + y * side + x, blend(pair[0], pair[1], shares))
+        for y in range(side * mirror):
+            for x in range(side // 2):
                 one, other = at + y * side + x, at + y * side + side - 1 - x
                 words[one], words[other] = words[other], words[one]
         normalise(pattern, crops, at * WORD)

@@ -8,7 +8,8 @@ from facesieve.candidates import COLUMNS as CANDIDATE_COLUMNS
 from facesieve.candidates import HEIGHT, LEVEL, LOGIT, WIDTH, X, Y
 from facesieve.errors import ModelError
 from facesieve.models import Weights
-from facesieve.network import MANY_REGISTERS, activate, aligned, multiplier, pack_kernel
+from facesieve.network import activate
+from facesieve.products import MANY_REGISTERS, aligned, in_whole_words, longest_run, multiplier, pack_kernel
 from facesieve.pyramid import (
     COLUMNS,
     FACE_HEIGHT,
@@ -27,7 +28,6 @@ from facesieve.pyramid import (
 from facesieve.vector import LANES, WORD, clip, dot4, floats, inlined, ints, kernel, load, load_words, sqrt, store
 
 HIDDEN_UNITS = LANES
-NOISE_FLOOR = 2.0  # added to a window's standard deviation, so that a blank wall's noise is not blown up
 _TILE_WINDOWS = 12 if MANY_REGISTERS else 4
 
 
@@ -41,6 +41,9 @@ _multiply = multiplier(_TILE_WINDOWS, 1, _window_start)
 
 class Prenetwork(NamedTuple):
     weights: np.ndarray
+    run: int
+    floor: float  # added to a window's standard deviation, so that a blank wall's noise is not blown up
+    floor_share: float  # of the window's mean, added too: a dark picture then looks much as a bright one does
     scales: np.ndarray
     biases: np.ndarray
     output_weights: np.ndarray
@@ -53,9 +56,16 @@ def pack_prenetwork(weights: Weights, threshold: float) -> Prenetwork:
     shapes = [(HIDDEN_UNITS, WINDOW_HEIGHT, WINDOW_WIDTH, 1), (1, 1, 1, HIDDEN_UNITS)]
     if [layer.kernel.shape for layer in weights.layers] != shapes:
         raise ModelError(f"the model is damaged: its pre-network is not 300-{HIDDEN_UNITS}-1")
+    floor, floor_share = (float(weights.settings.get(key, np.nan)) for key in ("floor", "floor_share"))
+    if not (floor > 0 and floor_share >= 0):
+        raise ModelError(f"the model is damaged: no pre-network has the settings {dict(weights.settings)}")
     hidden, output = weights.layers
+    padded = in_whole_words(hidden.kernel)
     return Prenetwork(
-        aligned(pack_kernel(np.pad(hidden.kernel, ((0, 0), (0, 0), (0, 1), (0, 0))))),  # whole words in each row
+        aligned(pack_kernel(padded)),
+        longest_run(padded),
+        floor,
+        floor_share,
         hidden.scale.astype(np.float32),
         hidden.bias.astype(np.float32),
         np.tile(output.kernel.astype(np.int8).ravel(), WORD),
@@ -81,7 +91,7 @@ def scan(network: Prenetwork, pyramid: Pyramid, areas: np.ndarray) -> np.ndarray
     moments = np.zeros((4, widest * STRIDE + WINDOW_WIDTH + 3 * LANES), np.int32)
     gains = np.empty(widest * STRIDE + LANES, np.float32)
     scale, bias = load(network.scales, 0), load(network.biases, 0)
-    pixels, hidden = pyramid.pixels, pyramid.hidden
+    pixels, hidden, floors = pyramid.pixels, pyramid.hidden, (network.floor, network.floor_share)
 
     for index in range(len(areas)):
         number, left, top, right, bottom = areas[index]
@@ -93,9 +103,9 @@ def scan(network: Prenetwork, pyramid: Pyramid, areas: np.ndarray) -> np.ndarray
 
         for row in range(first_row, last_row):
             corner = level[FIRST_PIXEL] + (row * row_stride + first) * STRIDE
-            _measure_contrast(pixels, corner, row_stride, windows, row == first_row, moments, gains)
+            _measure_contrast(pixels, corner, row_stride, windows, row == first_row, floors, moments, gains)
             patch = (WINDOW_HEIGHT, WINDOW_WIDTH + 1, row_stride)
-            _multiply(pixels, corner, windows, patch, network.weights, HIDDEN_UNITS, sums)
+            _multiply(pixels, corner, windows, patch, network.weights, network.run, HIDDEN_UNITS, sums)
             at = (level[FIRST_WINDOW] + row * (level[COLUMNS] + 2 * REACH) + first) * HIDDEN_UNITS
             for window in range(windows):
                 values = floats(load(sums, window * HIDDEN_UNITS)) * gains[np.uintp(window * STRIDE)] * scale + bias
@@ -108,7 +118,14 @@ def scan(network: Prenetwork, pyramid: Pyramid, areas: np.ndarray) -> np.ndarray
 
 @inlined
 def _measure_contrast(
-    pixels: np.ndarray, corner: int, row_stride: int, windows: int, afresh: bool, moments: np.ndarray, gains: np.ndarray
+    pixels: np.ndarray,
+    corner: int,
+    row_stride: int,
+    windows: int,
+    afresh: bool,
+    floors: tuple[float, float],
+    moments: np.ndarray,
+    gains: np.ndarray,
 ) -> None:
     """gains[x] = 1 / (deviation + floor) of the window at column x.
 
@@ -134,7 +151,7 @@ def _measure_contrast(
         for third in range(0, WINDOW_WIDTH, 3):
             sums, squares = sums + load(moments, 2 * size + x + third), squares + load(moments, 3 * size + x + third)
         deviation = sqrt(clip(floats(squares * area - sums * sums), 0, np.inf)) * (1 / area)
-        store(gains, x, 1 / (deviation + NOISE_FLOOR))
+        store(gains, x, 1 / (deviation + floors[0] + floats(sums) * (floors[1] / area)))
 
 
 @inlined

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facesieve.network import VECTOR
 from facesieve.resampling import blend_rows, fetch, store_taps
 from facesieve.vector import (
     LANES,
     NEARBY,
+    VECTOR,
     WORD,
     dot4,
     floats,
@@ -153,7 +153,7 @@ def _shrink(
         upper, lower = start + tops[y] * row_stride + first, start + bottoms[y] * row_stride + first
         # Equal shares cancel a dither or a one-pixel check, which would otherwise beat into face-like blobs.
         share = 128 if channels == 3 and 2 <= step < 3 else down[y]
-        blend_rows(source, upper, lower, last - first, share, channels == 3, line)
+        blend_rows(source, upper, lower, last - first, share, channels == 3, line, 0)
 
         for x in range(0, x2 - x1, LANES):
             shares = (load(across, x) + 8) >> 4

@@ -4,8 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from facesieve.network import VECTOR
-from facesieve.vector import clip, floor, inlined, ints, load_words, prefetch, store, store_words
+from facesieve.vector import VECTOR, clip, floor, inlined, ints, load_words, prefetch, store, store_words
 
 _EVEN_BYTES = 0x00FF00FF
 
@@ -42,15 +41,15 @@ def blend(first: Any, second: Any, share: Any) -> Any:
 
 @inlined
 def blend_rows(
-    source: np.ndarray, upper: int, lower: int, count: int, share: int, halve: bool, line: np.ndarray
+    source: np.ndarray, upper: int, lower: int, count: int, share: int, halve: bool, line: np.ndarray, at: int
 ) -> None:
-    """Mix `count` bytes from each of two places into `line`, which is padded. `halve` leaves seven bits."""
+    """Mix `count` bytes from each of two places into the padded `line`, from `at`. `halve` leaves seven bits."""
     whole = min(count, (source.size - lower) // VECTOR * VECTOR)
     for i in range(0, whole, VECTOR):
         words = blend(load_words(source, upper + i), load_words(source, lower + i), share)
-        store_words(line, i, words >> 1 & 0x7F7F7F7F if halve else words)
+        store_words(line, at + i, words >> 1 & 0x7F7F7F7F if halve else words)
     for i in range(whole, count):  # a whole vector here would reach past the end of the frame
-        line[i] = (source[upper + i] * (256 - share) + source[lower + i] * share) >> (8 + halve)
+        line[at + i] = (source[upper + i] * (256 - share) + source[lower + i] * share) >> (8 + halve)
 
 
 @inlined

@@ -12,7 +12,7 @@ import numpy as np
 
 from facesieve.errors import ModelError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIPPED = Path(__file__).with_name("facesieve.npz")
 MAX_BYTES = 256 << 20
 
@@ -76,11 +76,19 @@ def load_model(path: str | os.PathLike[str] = SHIPPED) -> Model:
                     f"{path} is in model format {header['version']}, newer than this release's "
                     f"{FORMAT_VERSION}; upgrade facesieve"
                 )
-            return {name: _read_weights(archive, name, stage) for name, stage in header["stages"].items()}
+            stages = _migrated(header["stages"], header["version"])
+            return {name: _read_weights(archive, name, stage) for name, stage in stages.items()}
     except OSError as error:
         raise ModelError(f"cannot open the model {path}: {error.strerror or error}") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError, TypeError, ValueError) as error:
         raise ModelError(f"{path} is damaged, or is not a facesieve model ({error})") from error
+
+
+def _migrated(stages: dict, version: int) -> dict:
+    for stage in stages.values():
+        if version < 2 and stage["kind"] == "prenetwork":
+            stage["settings"] = {"floor": 2, "floor_share": 0}
+    return stages
 
 
 def _read_weights(archive: Mapping[str, np.ndarray], name: str, stage: dict) -> Weights:

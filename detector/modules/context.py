@@ -7,10 +7,10 @@ from facesieve.configs.schema import Stage
 from facesieve.models import Weights
 from facesieve.modules.experts import count_experts, refit
 from facesieve.modules.interface import Module, Scene
-from facesieve.network import VECTOR, Network, forward, pack_network
+from facesieve.network import Network, forward, pack_network
 from facesieve.prenetwork import HIDDEN_UNITS
 from facesieve.pyramid import COLUMNS, FIRST_WINDOW, REACH, ROWS, STRIDE, Pyramid
-from facesieve.vector import kernel, load_words, store_words
+from facesieve.vector import VECTOR, kernel, load_words, store_words
 
 SIDE = 2 * REACH + 1
 _ROW_SIZE = SIDE * HIDDEN_UNITS

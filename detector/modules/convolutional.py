@@ -7,8 +7,8 @@ from facesieve.crops import Cropper, cut, make_cropper
 from facesieve.models import Weights
 from facesieve.modules.experts import count_experts, refit
 from facesieve.modules.interface import Module, Scene
-from facesieve.network import VECTOR, Network, forward, pack_network
-from facesieve.vector import WORD, kernel
+from facesieve.network import Network, forward, pack_network
+from facesieve.vector import VECTOR, WORD, kernel
 
 
 class Convolutional(Module):

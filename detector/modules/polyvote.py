@@ -10,8 +10,8 @@ from facesieve.errors import ModelError
 from facesieve.models import Weights
 from facesieve.modules.experts import count_experts, refit
 from facesieve.modules.interface import Module, Scene
-from facesieve.network import VECTOR, Network, forward, pack_network
-from facesieve.vector import LANES, WORD, clip, floats, inlined, ints, kernel, load, store
+from facesieve.network import Network, forward, pack_network
+from facesieve.vector import LANES, VECTOR, WORD, clip, floats, inlined, ints, kernel, load, store
 
 INPUT_UNIT = 1 / 64  # brings a crop's bytes near 1, and is the least that an input counts as
 LARGEST_POWER = 8.0  # of e, in a monomial

@@ -1,10 +1,11 @@
 """The vector layer: sixteen-lane values for Numba kernels, with the same results on every processor."""
 
 from facesieve.vector.compiling import inlined, kernel
-from facesieve.vector.dot import dot4
+from facesieve.vector.dot import NARROW_SUMS, dot4, dot4_narrow, widen
 from facesieve.vector.gather import NEARBY, gather_rising_words, gather_words, prefetch
 from facesieve.vector.lanes import (
     LANES,
+    VECTOR,
     WORD,
     clip,
     floats,
@@ -24,11 +25,14 @@ from facesieve.vector.target import PATH
 
 __all__ = [
     "LANES",
+    "NARROW_SUMS",
     "NEARBY",
     "PATH",
+    "VECTOR",
     "WORD",
     "clip",
     "dot4",
+    "dot4_narrow",
     "floats",
     "floor",
     "gather_rising_words",
@@ -46,4 +50,5 @@ __all__ = [
     "store",
     "store_words",
     "total",
+    "widen",
 ]

@@ -19,8 +19,17 @@ def _vnni(builder: Any, sums: Any, values: Any, weights: Any) -> Any:
 
 
 def _avx2(builder: Any, sums: Any, values: Any, weights: Any) -> Any:
+    return builder.add(sums, _avx2_widen(builder, _avx2_narrow(builder, sums.type(None), values, weights)))
+
+
+def _avx2_narrow(builder: Any, sums: Any, values: Any, weights: Any) -> Any:
     pairs = call(builder, "llvm.x86.avx2.pmadd.ub.sw", _lanes(16, 16), values, weights)
-    return builder.add(sums, call(builder, "llvm.x86.avx2.pmadd.wd", sums.type, pairs, pairs.type([1] * 16)))
+    return builder.bitcast(builder.add(builder.bitcast(sums, pairs.type), pairs), sums.type)
+
+
+def _avx2_widen(builder: Any, sums: Any) -> Any:
+    halves = builder.bitcast(sums, _lanes(16, 16))
+    return call(builder, "llvm.x86.avx2.pmadd.wd", sums.type, halves, halves.type([1] * 16))
 
 
 def _neon_dot(builder: Any, sums: Any, values: Any, weights: Any) -> Any:
@@ -54,6 +63,24 @@ _PATHS: dict[str, tuple[int, Callable[..., Any]]] = {
     "neon": (4, _neon),
     "portable": (16, _portable),
 }
+_WIDTH, _DOT = _PATHS[PATH]
+NARROW_SUMS = PATH == "avx2"
+
+
+def _register_by_register(instructions: Callable[..., Any]) -> Callable[..., Any]:
+    """Emit `instructions`, which take lanes of sums and then any vectors of bytes, for each register's lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        parts = []
+        for first in range(0, LANES, _WIDTH):
+            part, *factors = (shuffle(builder, whole, whole, range(first, first + _WIDTH)) for whole in arguments)
+            parts.append(instructions(builder, part, *(builder.bitcast(f, _lanes(8, 4 * _WIDTH)) for f in factors)))
+        while len(parts) > 1:
+            joined = range(2 * parts[0].type.count)
+            parts = [shuffle(builder, low, high, joined) for low, high in zip(parts[::2], parts[1::2], strict=True)]
+        return parts[0]
+
+    return emit
 
 
 @intrinsic
@@ -63,16 +90,15 @@ def dot4(_: Any, sums: Any, values: Any, weights: Any) -> Emitter:
     Weights are signed. Values must be 0 to 127: then AVX2's 16-bit pairs cannot saturate, Arm's signed
     product applies, and every path gives the same integers.
     """
-    width, instructions = _PATHS[PATH]
+    return INTS(INTS, INTS, INTS), _register_by_register(_DOT)
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        parts = []
-        for first in range(0, LANES, width):
-            part, *factors = (shuffle(builder, whole, whole, range(first, first + width)) for whole in arguments)
-            parts.append(instructions(builder, part, *(builder.bitcast(f, _lanes(8, 4 * width)) for f in factors)))
-        while len(parts) > 1:
-            joined = range(2 * parts[0].type.count)
-            parts = [shuffle(builder, low, high, joined) for low, high in zip(parts[::2], parts[1::2], strict=True)]
-        return parts[0]
 
-    return INTS(INTS, INTS, INTS), emit
+@intrinsic
+def dot4_narrow(_: Any, sums: Any, values: Any, weights: Any) -> Emitter:
+    """`dot4`, to be finished by `widen`. With `NARROW_SUMS`, each half of a word has its own sum of 16 bits."""
+    return INTS(INTS, INTS, INTS), _register_by_register(_avx2_narrow if NARROW_SUMS else _DOT)
+
+
+@intrinsic
+def widen(_: Any, sums: Any) -> Emitter:
+    return INTS(INTS), _register_by_register(_avx2_widen if NARROW_SUMS else lambda builder, part: part)

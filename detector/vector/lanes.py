@@ -16,6 +16,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 LANES = 16
 WORD = 4
+VECTOR = LANES * WORD  # in bytes
 Emitter = tuple[Any, Callable[..., Any]]
 I32 = ir.IntType(32)
 

@@ -11,7 +11,8 @@ from facesieve.resampling import blend
 from facesieve.vector import LANES, WORD, clip, floats, inlined, ints, kernel, load, load_words, store_words
 
 # The columns of the table that says how to damage each crop.
-_BLUR_ACROSS, _BLUR_DOWN, _SATURATION, _CURVE, _HAZE, _NOISE, _NOISE_AT, _NOISE_STEP, _GAINS = range(9)
+_BLUR_ACROSS, _BLUR_DOWN, _SATURATION, _CURVE, _HAZE, _NOISE, _NOISE_AT, _NOISE_STEP = range(8)
+_SHADE_ACROSS, _SHADE_DOWN, _GAINS = range(8, 11)
 _NOISE_TABLE = np.random.default_rng(0).standard_normal(1 << 19, np.float32)
 _POSE_BOUNDS = (0.18, 0.5)  # the nose's offset from between the eyes, in eye distances: frontal, turned, profile
 
@@ -28,7 +29,7 @@ def render(
     """Crops of BGR words at the points of `pattern`, which has `columns` in each row, and their targets.
 
     A target has an expert's columns, with the pose as the gate and 0 or 1 as the logit. NaN is no target.
-    `harsh` also puts some crops far out of focus, and some behind another.
+    `harsh` also puts some crops far out of focus, some in very bad light, and some behind another.
     """
     count, is_face = len(examples), examples["face"] != BACKGROUND
     # Hard background stops being hard when moved far.
@@ -39,10 +40,9 @@ def render(
     axes = _random_axes(count, rng) * sizes[:, None, None]
 
     crops = np.empty((count, pattern.shape[1] * WORD), np.uint8)
-    bounds, damage = _random_edges(centres, sizes, rng), _random_damage(count, rng)
+    bounds, damage = _random_edges(centres, sizes, rng), _random_damage(is_face, rng)
     if harsh:
-        defocus = _sometimes(0.07, 1 + rng.random(count) ** 2 * columns**2 / 200, rng)
-        damage[:, _BLUR_ACROSS : _BLUR_DOWN + 1] += defocus[:, None]
+        _worsen(damage, columns, rng)
     _render(pages.pixels, examples["page"].copy(), bounds, pattern, columns, centres, axes, damage, _NOISE_TABLE, crops)
     crops = crops.reshape(count, -1, columns, WORD)
     _cover(crops, rng)
@@ -61,14 +61,14 @@ def normalise_all(pattern: np.ndarray, crops: np.ndarray) -> None:
         normalise(pattern, crops[item].ravel(), 0)
 
 
-def _sometimes(chance: float, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _sometimes(chance: float | np.ndarray, values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return values * (rng.random(len(values)) < chance)
 
 
 def _random_axes(count: int, rng: np.random.Generator) -> np.ndarray:
     """Matrices that tilt, stretch and mirror."""
     angles = np.radians(
-        _sometimes(0.6, rng.normal(0, 7, count), rng) + _sometimes(0.12, rng.uniform(-40, 40, count), rng)
+        _sometimes(0.6, rng.normal(0, 7, count), rng) + _sometimes(0.14, rng.uniform(-40, 40, count), rng)
     )
     stretch = np.exp(rng.normal(0, 0.05, count))
     across = stretch * rng.choice([-1, 1], count)
@@ -86,22 +86,37 @@ def _random_edges(centres: np.ndarray, sizes: np.ndarray, rng: np.random.Generat
     return np.hstack([low, np.clip(centres + reach[:, 2:] * sizes[:, None], low + 1, SIDE)]).astype(np.int64)
 
 
-def _random_damage(count: int, rng: np.random.Generator) -> np.ndarray:
-    damage = np.empty((count, _GAINS + 3), np.float32)
+def _random_damage(is_face: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Faces are grey or dark more often than background is, which offsets a network's lower confidence there."""
+    count = len(is_face)
+    damage = np.zeros((count, _GAINS + 3), np.float32)
     blur = _sometimes(0.3, rng.uniform(0, 1, count), rng)
     damage[:, _BLUR_ACROSS] = np.maximum(blur, _sometimes(0.04, rng.uniform(0.5, 1, count), rng))
     damage[:, _BLUR_DOWN] = blur
-    colour = rng.random(count) > 0.2
+    colour = rng.random(count) > np.where(is_face, 0.4, 0.3)
     damage[:, _SATURATION] = colour * rng.uniform(0.5, 1.35, count)
     damage[:, _CURVE] = _sometimes(0.6, rng.uniform(-0.8, 0.8, count), rng)
     damage[:, _HAZE] = _sometimes(0.15, rng.uniform(0, 0.45, count), rng)
-    damage[:, _NOISE] = _sometimes(0.3, rng.uniform(0, 4, count), rng)
+    dark = rng.random(count) < np.where(is_face, 0.22, 0.14)
+    damage[:, _NOISE] = _sometimes(np.where(dark, 0.7, 0.25), rng.uniform(0, 4, count), rng)
     damage[:, _NOISE_AT] = rng.integers(len(_NOISE_TABLE) // 2, size=count)
     damage[:, _NOISE_STEP] = colour * 1000  # grey pictures have the same noise in each channel
-    brightness = rng.normal(0, 0.15, count) + _sometimes(0.18, rng.uniform(-1.7, 0, count), rng)
+    brightness = rng.normal(0, 0.15, count) + dark * rng.uniform(-1.8, -0.3, count)
     cast = rng.normal(0, 1, (count, 3)) * (np.where(rng.random(count) < 0.06, 0.3, 0.05) * colour)[:, None]
     damage[:, _GAINS:] = np.exp(brightness[:, None] + cast)
     return damage
+
+
+def _worsen(damage: np.ndarray, columns: int, rng: np.random.Generator) -> None:
+    """Add defocus, light from one side, crushed shadows, burnt highlights and the grain of a high gain."""
+    count = len(damage)
+    defocus = _sometimes(0.08, 1 + rng.random(count) ** 2 * columns**2 / 180, rng)
+    damage[:, _BLUR_ACROSS : _BLUR_DOWN + 1] += defocus[:, None]
+    damage[:, _SHADE_ACROSS] = _sometimes(0.15, rng.normal(0, 0.55, count), rng)
+    damage[:, _SHADE_DOWN] = _sometimes(0.08, rng.normal(0, 0.4, count), rng)
+    damage[:, _HAZE] -= _sometimes(0.06, rng.uniform(0, 0.7, count), rng)
+    damage[:, _GAINS:] *= 1 + _sometimes(0.06, rng.uniform(0, 1.1, count), rng)[:, None]
+    damage[:, _NOISE] += _sometimes(0.06, rng.uniform(0, 10, count), rng) * damage[:, _GAINS + 1]
 
 
 def _cover(crops: np.ndarray, rng: np.random.Generator) -> None:
@@ -115,13 +130,13 @@ def _cover(crops: np.ndarray, rng: np.random.Generator) -> None:
 
 def _crowd(crops: np.ndarray, rng: np.random.Generator) -> None:
     """Put the middle of another crop, often a face, in front of one side of some."""
-    count, side = crops.shape[:2]
-    y, x = np.mgrid[:side, :side] / side - 0.5
-    head = np.nonzero(np.hypot(x / 0.3, y / 0.38) < 1)
+    count, height, side = crops.shape[:3]
+    y, x = np.mgrid[:height, :side]
+    head = np.nonzero(np.hypot((x / side - 0.5) / 0.3, (y / height - 0.5) / 0.38) < 1)
     for item in np.flatnonzero(rng.random(count) < 0.04):
         angle, distance = rng.uniform(-0.2, np.pi + 0.2), rng.uniform(0.32, 0.45) * side
         rows, columns = head[0] + round(1.2 * distance * np.sin(angle)), head[1] + round(distance * np.cos(angle))
-        inside = (rows >= 0) & (rows < side) & (columns >= 0) & (columns < side)
+        inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < side)
         crops[item, rows[inside], columns[inside]] = crops[rng.integers(count)][head][inside]
 
 
@@ -169,7 +184,7 @@ def _render(
         for done in range(int(np.ceil(damage[item, _BLUR_ACROSS]))):
             _blur(sharp, soft, row_size, WORD, min(damage[item, _BLUR_ACROSS] - done, 1))
             _blur(soft, sharp, row_size, row_size, min(max(damage[item, _BLUR_DOWN] - done, 0), 1))
-        _relight(sharp[row_size:], damage[item], noise, crops[item])
+        _relight(sharp[row_size:], pattern, damage[item], noise, crops[item])
 
 
 @inlined
@@ -182,14 +197,15 @@ def _blur(source: np.ndarray, target: np.ndarray, margin: int, step: int, streng
 
 
 @inlined
-def _relight(source: np.ndarray, damage: np.ndarray, noise: np.ndarray, target: np.ndarray) -> None:
-    for i in range(0, len(target) // WORD, LANES):
+def _relight(source: np.ndarray, pattern: np.ndarray, damage: np.ndarray, noise: np.ndarray, crop: np.ndarray) -> None:
+    for i in range(0, len(crop) // WORD, LANES):
         pixels, words = load_words(source, i * WORD), ints(0)
-        grey = floats(luma(pixels))
+        grey, u, v = floats(luma(pixels)), load(pattern, i), load(pattern, pattern.shape[1] + i)
+        shade = clip(u * damage[_SHADE_ACROSS] + v * damage[_SHADE_DOWN] + 1, 0.2, 1.6)
         for channel in range(3):
             values = grey + (floats(pixels >> 8 * channel & 255) - grey) * damage[_SATURATION]
             values += values * (1 - values * (1 / 255)) * damage[_CURVE]
-            values = (values + (170 - values) * damage[_HAZE]) * damage[_GAINS + channel]
+            values = (values + (170 - values) * damage[_HAZE]) * damage[_GAINS + channel] * shade
             values += load(noise, int(damage[_NOISE_AT] + channel * damage[_NOISE_STEP]) + i) * damage[_NOISE]
             words = words | ints(clip(values + 0.5, 0, 255)) << 8 * channel
-        store_words(target, i * WORD, words)
+        store_words(crop, i * WORD, words)

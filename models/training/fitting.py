@@ -24,11 +24,15 @@ _WARM_UP = 100
 
 
 class Fitting:
-    """The training of step `name`, after the stages that `model` already has."""
+    """The training of step `name`, after the stages that `model` already has.
 
-    def __init__(self, pages: Pages, model: Model, recipe: Recipe, name: str) -> None:
+    With `first_pass`, the last checkpoint of that training, it is the step's tuning.
+    """
+
+    def __init__(self, pages: Pages, model: Model, recipe: Recipe, name: str, first_pass: Path | None = None) -> None:
         self.pages, self.model, self.recipe, self.name = pages, model, recipe, name
-        self.step = step = cast(Step, recipe.steps[name])
+        step, self.is_tuning = cast(Step, recipe.steps[name]), first_pass is not None
+        self.step = step = step.as_tuning() if first_pass else step
         self.rounds = max(2, round(step.rounds * min(recipe.effort, 1)))
         self.batches_per_round = math.ceil(step.examples * recipe.effort / step.batch / self.rounds)
         self.batches_done = 0
@@ -47,6 +51,9 @@ class Fitting:
         self.unmined_per_batch = step.batch // (32 if step.crop else 5) + 1
         if not len(self.unmined):
             raise DataError("the images have no background: labelled or ignored boxes cover everything")
+        if first_pass:
+            self._restore(first_pass)
+            self.batches_done = 0
 
     def run(self, checkpoint: Path) -> dict[str, Weights]:
         if checkpoint.exists():
@@ -74,11 +81,11 @@ class Fitting:
 
     def _random(self, number: int) -> np.random.Generator:
         """A stream of its own for each round, so that a resumed run ends as an unbroken one does."""
-        return np.random.default_rng([self.recipe.seed, zlib.crc32(self.name.encode()), number])
+        return np.random.default_rng([self.recipe.seed, zlib.crc32(self.name.encode()), number, self.is_tuning])
 
     def _mine(self, rng: np.random.Generator) -> None:
         """Replace what was mined from the next pages in turn. The labelled faces stay, in the first rows."""
-        stages = self.export(rng) if self.batches_done else {}
+        stages = self.export(rng) if self.batches_done or self.is_tuning else {}
         if "prenetwork" in stages:
             stages["prenetwork"] = calibrate_prenetwork(self.pages, stages, self.recipe)
         model = {**self.model, **stages}
@@ -100,9 +107,8 @@ class Fitting:
             self.examples = np.concatenate([self.examples, self.unmined])
 
     def _render(self, examples: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        # Only the mixtures have the capacity for the worst cases, and only once they know the ordinary ones.
-        harsh = self.step.experts > 1 and self.batches_done // self.batches_per_round >= self.rounds / 3
-        return render(self.pages, examples, self.learner.pattern, self.learner.columns, self.step.jitter, rng, harsh)
+        learner, harsh = self.learner, self.is_tuning  # the worst cases teach little before the ordinary ones are known
+        return render(self.pages, examples, learner.pattern, learner.columns, self.step.jitter, rng, harsh)
 
     def _descend(self, batches: int, total: int, rng: np.random.Generator) -> float:
         """Take `batches` steps and return their mean cost."""

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
 
 from facesieve.candidates import COLUMNS, HEIGHT, LOGIT, WIDTH, X, Y, one_for_each_face, overlap
@@ -22,6 +23,7 @@ FRAMES_PER_PAGE = SIDE * SIDE / (640 * 480)
 _MIN_FACE = 20
 _MATCH, _TOUCH = 0.35, 0.2  # overlaps from which a box is a face's, and below which it is not
 _BACKGROUND_PER_PAGE = 300
+_GREY_SHARE = 0.3
 _FALSE_AT_A_TENTH = 25  # how many times more false boxes a score of 0.1 lets through than one of 0.5
 _PASSES = np.geomspace(0.001, 30_000, 76)
 
@@ -54,8 +56,9 @@ def mine(
     module = build_module(model[name], Stage(passes=1)) if name in model else None
     found = []
     # Each size gives the pyramid another phase, and the small ones give background as soft as a small face.
-    for group in np.array_split(numbers, 8):
-        for page, scene, candidates in _arrivals(pages, group, model, recipe, name, rng.uniform(14, 26)):
+    # Other things pass for faces when there is no colour to go by.
+    for group, grey in zip(np.array_split(numbers, 8), rng.random(8) < _GREY_SHARE, strict=True):
+        for page, scene, candidates in _arrivals(pages, group, model, recipe, name, rng.uniform(14, 26), grey):
             examples = _examples(pages, page, candidates)
             if module:
                 scores = 1 / (1 + np.exp(-module.judge(scene, candidates, -np.inf)[:, LOGIT].clip(-30, 30)))
@@ -116,7 +119,7 @@ def _thresholds(logits_by_page: list[np.ndarray], passes: np.ndarray) -> np.ndar
 
 
 def _arrivals(
-    pages: Pages, numbers: np.ndarray, model: Model, recipe: Recipe, name: str, min_face: float
+    pages: Pages, numbers: np.ndarray, model: Model, recipe: Recipe, name: str, min_face: float, grey: bool = False
 ) -> Iterator[tuple[int, Scene, np.ndarray]]:
     """The candidates that reach module `name` on each page, under the recipe's lenient thresholds."""
     earlier = recipe.before(name)
@@ -129,7 +132,8 @@ def _arrivals(
     )
     cascade = Cascade(config, model)
     for page in numbers:
-        scene = cascade.scene(as_frame(pages.pixels[page]))
+        pixels = pages.pixels[page]
+        scene = cascade.scene(as_frame(cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY) if grey else pixels))
         yield page, scene, cascade.search(scene)
 
 

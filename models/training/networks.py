@@ -16,12 +16,13 @@ from facesieve.models.training.losses import expert_loss
 from facesieve.models.training.recipe import Crop, Step
 from facesieve.models.training.vmse import vmse_gradient
 from facesieve.modules.context import SIDE
-from facesieve.network import BRIGHTEST
-from facesieve.prenetwork import HIDDEN_UNITS, NOISE_FLOOR
+from facesieve.prenetwork import HIDDEN_UNITS
+from facesieve.products import BRIGHTEST, LONGEST_RUN, RUN_WEIGHT_LIMIT, heaviest_runs, in_whole_words
 from facesieve.pyramid import REACH, STRIDE, WINDOW_HEIGHT, WINDOW_WIDTH
 from facesieve.vector import WORD
 
 _RIM = 2 * REACH * STRIDE
+_FLOORS = {"floor": 0.25, "floor_share": 1 / 32}
 _VMSE_WEIGHT = 3  # against the context module's cost, which shapes the same hidden layer
 
 
@@ -153,7 +154,7 @@ class WindowLearner(Learner):
         first = _quantise(*_fold(self._kernels()[..., None], self.norm), torch.tensor(1.0), 0, unit, zero_sum=True)
         second = _quantise(self.output.weight[:, None, None], self.output.bias, unit, 0, torch.tensor(1.0))
         context = self.stack.quantised(hidden, unit, 0)
-        return {"prenetwork": Weights("prenetwork", (first, second)), name: Weights("context", context)}
+        return {"prenetwork": Weights("prenetwork", (first, second), _FLOORS), name: Weights("context", context)}
 
     def _kernels(self) -> Tensor:
         weights = self.hidden.weight
@@ -162,11 +163,13 @@ class WindowLearner(Learner):
     def _hidden_layer(self, crops: np.ndarray) -> Tensor:
         words = crops.view(np.uint32).reshape(len(crops), -1)
         grey = torch.from_numpy((((words & 255) + (words >> 7 & 510) + (words >> 16 & 255)) >> 3).astype(np.float32))
-        grey -= grey.mean(1, keepdim=True).round()  # small whole numbers are exact in bfloat16
+        level = grey.mean(1, keepdim=True).round()
+        grey -= level  # small whole numbers are exact in bfloat16
         with torch.autocast("cpu", enabled=False):
-            variances = grey.square() @ self._averages.T - (grey @ self._averages.T).square()
+            means = grey @ self._averages.T
+            variances = grey.square() @ self._averages.T - means.square()
         sums = functional.linear(grey, _at_every_window(self._kernels())).view(len(grey), SIDE, SIDE, HIDDEN_UNITS)
-        gains = 1 / (variances.clamp(min=0).sqrt() + NOISE_FLOOR)
+        gains = 1 / (variances.clamp(min=0).sqrt() + _FLOORS["floor"] + _FLOORS["floor_share"] * (means + level))
         return self.norm((sums * gains.view(len(grey), SIDE, SIDE, 1)).permute(0, 3, 1, 2)).relu_()
 
 
@@ -193,6 +196,9 @@ def _quantise(
 ) -> Layer:
     kernel = kernel * unit
     steps = kernel.abs().amax((1, 2, 3)).clamp(min=1e-12) / (126 if zero_sum else 127)
+    # Coarse enough for AVX2's longest runs, even if every weight of a run is rounded up.
+    heaviest = torch.from_numpy(heaviest_runs(in_whole_words(kernel.numpy()), LONGEST_RUN))
+    steps = steps.maximum(heaviest / (RUN_WEIGHT_LIMIT - LONGEST_RUN))
     exact = (kernel / steps[:, None, None, None]).flatten(1).double()
     # Rounding the running total carries each weight's error on to the next, so the sum survives.
     whole = exact.cumsum(1).round().diff(prepend=torch.zeros(len(exact), 1)) if zero_sum else exact.round()

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from facesieve.errors import ConfigError
-from facesieve.models import Weights, load_model, save_model
+from facesieve.models import Model, Weights, load_model, save_model
 from facesieve.models.training.coco import LabelledImage, read_coco
 from facesieve.models.training.fitting import Fitting
 from facesieve.models.training.mining import calibrate, calibrate_prenetwork
@@ -40,24 +40,40 @@ def train(folders: Sequence[Path], out: Path, work: Path, recipe: Recipe) -> Non
 
 
 def train_stages(training: Pages, held_out: Pages, work: Path, key: str, recipe: Recipe) -> dict[str, Weights]:
-    model: dict[str, Weights] = {}
+    """Train every step, and then tune every step. Tunings mine behind the first pass, so none waits for another."""
+    first: dict[str, Weights] = {}
+    final: dict[str, Weights] = {}
     shared = recipe.model_dump(exclude={"steps", "false_boxes"})
-    for name, step in recipe.steps.items():
-        steps = [recipe.steps[used].model_dump() for used in (*recipe.before(name), name)]
-        checkpoint = work / f"{name}-{_digest(key, shared, steps)}.pt"
-        finished = checkpoint.with_suffix(f".{recipe.false_boxes}.npz")
-        if not finished.exists():
-            if isinstance(step, VoteStep):
-                stages = {name: fit_polyvote(training, model, recipe, name, step)}
-            else:
-                stages = Fitting(training, model, recipe, name).run(checkpoint)
-            if "prenetwork" in stages:
-                stages["prenetwork"] = calibrate_prenetwork(held_out, stages, recipe)
-            stages[name], recall = calibrate(held_out, model | stages, recipe, name)
-            log.info("%s finds %.1f%% of the held-out faces", name, 100 * recall)
-            save_model(stages, finished)
-        model |= load_model(finished)
-    return model
+    for model in (first, final):
+        for name, step in recipe.steps.items():
+            chain = [recipe.steps[used].model_dump() for used in (*recipe.before(name), name)]
+            tunings = [each.pop("tuning", 0) for each in chain]
+            checkpoint = work / f"{name}-{_digest(key, shared, chain)}.pt"
+            untuned = checkpoint.with_suffix(f".{recipe.false_boxes}.npz")
+            finished = untuned if model is first else untuned.with_suffix(f".{_digest(tunings)}.npz")
+            if not finished.exists():
+                if model is final and tunings[-1]:
+                    tuning = Fitting(training, first, recipe, name, first_pass=checkpoint)
+                    stages = tuning.run(checkpoint.with_suffix(f".tuned-{tunings[-1]}.pt"))
+                elif model is final:
+                    stages = dict(load_model(untuned))
+                elif isinstance(step, VoteStep):
+                    stages = {name: fit_polyvote(training, first, recipe, name, step)}
+                else:
+                    stages = Fitting(training, first, recipe, name).run(checkpoint)
+                save_model(_calibrated(held_out, model, stages, recipe, name), finished)
+            model |= load_model(finished)
+    return final
+
+
+def _calibrated(
+    held_out: Pages, earlier: Model, stages: dict[str, Weights], recipe: Recipe, name: str
+) -> dict[str, Weights]:
+    if "prenetwork" in stages:
+        stages = stages | {"prenetwork": calibrate_prenetwork(held_out, stages, recipe)}
+    weights, recall = calibrate(held_out, {**earlier, **stages}, recipe, name)
+    log.info("%s finds %.1f%% of the held-out faces", name, 100 * recall)
+    return stages | {name: weights}
 
 
 def _fingerprint(image: LabelledImage) -> str:

@@ -1,5 +1,6 @@
 """What a training recipe may say. `recipe.yaml` is the one behind the shipped weights."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -11,6 +12,8 @@ from facesieve.configs.schema import Section
 from facesieve.configs.yaml_file import read_yaml
 from facesieve.modules.context import SIDE as CONTEXT_SIDE
 from facesieve.vector import WORD
+
+_TUNING_RATE = 0.7
 
 
 class Crop(Section):
@@ -34,6 +37,7 @@ class Step(Section):
     pages_per_round: PositiveInt
     jitter: PositiveFloat
     passes: PositiveFloat
+    tuning: float = Field(default=0, ge=0)
 
     @model_validator(mode="after")
     def _ends_in_one_position(self) -> Self:
@@ -43,6 +47,11 @@ class Step(Section):
         if side != 1:
             raise ValueError("the layers must shrink their input to exactly one position")
         return self
+
+    def as_tuning(self) -> Self:
+        """The second pass, which goes on from the first with `tuning` times its examples."""
+        longer = {"examples": math.ceil(self.examples * self.tuning), "rounds": round(self.rounds * self.tuning**0.5)}
+        return self.model_copy(update=longer | {"learning_rate": self.learning_rate * _TUNING_RATE})
 
 
 class VoteStep(Section):

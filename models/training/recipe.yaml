@@ -15,6 +15,7 @@ steps:
     pages_per_round: 750
     jitter: 0.08
     passes: 700
+    tuning: 3
   screen:
     after: context
     crop: {side: 20, span: 1.6, fovea: 0.15}
@@ -27,6 +28,7 @@ steps:
     pages_per_round: 1120
     jitter: 0.085
     passes: 70
+    tuning: 6
   verifier:
     after: screen
     crop: {side: 32, span: 1.8, fovea: 0.2}
@@ -40,6 +42,7 @@ steps:
     pages_per_round: 2230
     jitter: 0.085
     passes: 30
+    tuning: 1.7
   arbiter:
     after: screen
     crop: {side: 48, span: 2.4, fovea: 0.35}
@@ -53,6 +56,7 @@ steps:
     pages_per_round: 2230
     jitter: 0.06
     passes: 5
+    tuning: 1.58
   polyvote:
     kind: polyvote
     after: context

@@ -27,7 +27,8 @@ def test_merging_keeps_what_comparing_every_pair_keeps(seed, count, limit):
         holders = [k for k in kept if (boxes[k, :2] < centre).all() and (centre < boxes[k, 2:]).all()]
         if not (overlaps[row, holders] > limit).any():
             kept.append(row)
-    assert merge(table, limit)[:, LOGIT].tolist() == table[kept, LOGIT].tolist()
+    assert merge(table, limit, ranked=True)[:, LOGIT].tolist() == table[kept, LOGIT].tolist()
+    assert merge(table, limit)[:, LOGIT].tolist() == table[sorted(kept), LOGIT].tolist()
 
 
 def test_boxes_on_one_face_are_averaged_by_their_odds():

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from facesieve import ModelError
-from facesieve.models import Layer
+from facesieve.models import Layer, load_model
 from facesieve.network import forward, pack_network
+from facesieve.products import LONGEST_RUN, RUN_WEIGHT_LIMIT, heaviest_runs, in_whole_words
 
 
 def reference(layers, x):
@@ -48,10 +49,15 @@ def test_any_stack_gives_exactly_what_numpy_gives(shapes, side, count):
     assert np.array_equal(run(layers, x), reference(layers, x))
 
 
-@pytest.mark.parametrize("weight", [-128, 127])
+@pytest.mark.parametrize("weight", [-128, -65, -64, -33, -17, -16, 16, 17, 32, 33, 65, 127])  # where runs get shorter
 def test_the_largest_products_do_not_saturate(weight):
     layer = Layer(np.full((1, 8, 8, 4), weight, np.int8), np.ones(1, np.float32), np.zeros(1, np.float32))
     assert run([layer], np.full((1, 8, 8, 4), 127, np.uint8)) == 256 * 127 * weight
+
+
+def test_the_shipped_weights_allow_the_longest_runs():
+    layers = [layer for name, weights in load_model().items() if name != "polyvote" for layer in weights.layers]
+    assert max(heaviest_runs(in_whole_words(layer.kernel), LONGEST_RUN).max() for layer in layers) <= RUN_WEIGHT_LIMIT
 
 
 @pytest.mark.parametrize(("side", "inputs"), [(9, 4), (8, 8), (3, 4)])

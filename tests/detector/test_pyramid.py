@@ -7,9 +7,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from facesieve import pyramid as p
 from facesieve.candidates import LOGIT
 from facesieve.frames import as_frame
-from facesieve.models import load_model
-from facesieve.prenetwork import NOISE_FLOOR, pack_prenetwork, scan
+from facesieve.models import SHIPPED, load_model
+from facesieve.prenetwork import pack_prenetwork, scan
 
+from ..models.test_format import FORMAT_1_PRENETWORK
 from ..portraits import scene
 
 
@@ -46,14 +47,16 @@ def test_levels_run_from_the_smallest_face_to_one_that_fills_the_frame(min_face)
     assert widths[-1] >= 480
 
 
-def test_the_prenetwork_matches_numpy():
-    weights, pyramid = load_model()["prenetwork"], drawn(scene(("hopper", 70, 60, 40), size=(163, 131))[0])
+@pytest.mark.parametrize(("model", "floor", "share"), [(SHIPPED, 0.25, 1 / 32), (FORMAT_1_PRENETWORK, 2, 0)])
+def test_the_prenetwork_matches_numpy(model, floor, share):
+    weights, pyramid = load_model(model)["prenetwork"], drawn(scene(("hopper", 70, 60, 40), size=(163, 131))[0])
     first, second = weights.layers
     survivors = scan(pack_prenetwork(weights, -np.inf), pyramid, p.whole_levels(pyramid))
     logits = []
     for number, level in enumerate(pyramid.levels):
         windows = sliding_window_view(padded_level(pyramid, number), (20, 15))[::3, ::3].astype(float)
-        windows = (windows - windows.mean((2, 3), keepdims=True)) / (windows.std((2, 3), keepdims=True) + NOISE_FLOOR)
+        means = windows.mean((2, 3), keepdims=True)
+        windows = (windows - means) / (windows.std((2, 3), keepdims=True) + floor + share * means)
         expected = np.clip(np.einsum("yxij,hij->yxh", windows, first.kernel[..., 0]) * first.scale + first.bias, 0, 127)
         hidden = pyramid.hidden[level[p.FIRST_WINDOW] * 16 :][: expected.size].reshape(expected.shape)
         assert np.abs(hidden - expected).max() < 0.501

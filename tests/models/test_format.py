@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from facesieve import ModelError
 from facesieve.models import Layer, Weights, load_model, save_model
 
-# Written by the first release. It must never be written again.
-FORMAT_1 = Path(__file__).with_name("format-1.npz")
+# Written by the releases of those formats. They must never be written again.
+FORMAT_1, FORMAT_2 = (Path(__file__).with_name(f"format-{version}.npz") for version in (1, 2))
+FORMAT_1_PRENETWORK = FORMAT_1.with_stem("format-1-prenetwork")
 LAYER = Layer(np.arange(-16, 16, dtype=np.int8).reshape(2, 2, 2, 4), np.float32([0.5, 2]), np.float32([-1, 3]), 2)
 SAMPLE = Weights("kind", (LAYER,), {"side": 20}, {"table": np.float32([1, 2])}, np.float32([[0, 5], [3, 1], [15, -1]]))
 
@@ -31,8 +32,14 @@ def test_a_saved_model_loads_whole(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["any name"]
 
 
-def test_format_1_still_loads():
-    assert_is_sample(load_model(FORMAT_1))
+@pytest.mark.parametrize("path", [FORMAT_1, FORMAT_2])
+def test_every_format_still_loads(path):
+    assert_is_sample(load_model(path))
+
+
+def test_a_prenetwork_of_format_1_keeps_its_fixed_floor_when_saved_again(tmp_path):
+    save_model(load_model(FORMAT_1_PRENETWORK), tmp_path / "model.npz")
+    assert load_model(tmp_path / "model.npz")["prenetwork"].settings == {"floor": 2, "floor_share": 0}
 
 
 @settings(deadline=None, derandomize=True, max_examples=200)
@@ -49,7 +56,7 @@ def test_damage_is_either_harmless_or_named(tmp_path_factory, at, flip, truncate
 
 @pytest.mark.parametrize(
     ("header", "cause"),
-    [(np.frombuffer(json.dumps({"version": 2}).encode(), np.uint8), "newer"), (np.array([print]), "damaged")],
+    [(np.frombuffer(json.dumps({"version": 3}).encode(), np.uint8), "newer"), (np.array([print]), "damaged")],
     ids=["newer format", "pickle"],
 )
 def test_other_archives_are_refused(tmp_path, header, cause):

@@ -27,13 +27,13 @@ torch = pytest.importorskip("torch", reason="training needs the train extra")
 
 from facesieve.models.training.fitting import Fitting  # noqa: E402
 
-SHORT = {"rounds": 2, "batch": 64}
+SHORT = {"rounds": 2, "batch": 64, "tuning": 0.5}
 TINY = {
     "steps": {
         "context": SHORT | {"examples": 20_000},
         "screen": SHORT | {"examples": 10_000},
         "verifier": SHORT | {"examples": 8_000},
-        "arbiter": SHORT | {"examples": 128},
+        "arbiter": SHORT | {"examples": 128, "tuning": 0},
         "polyvote": {"voters": 3, "examples": 300},
     }
 }
@@ -122,6 +122,21 @@ def test_a_resumed_run_ends_as_an_unbroken_one_does(pages, tmp_path):
     with pytest.raises(KeyboardInterrupt):
         layers(Interrupted, "broken.pt")
     assert layers(Fitting, "broken.pt") == layers(Fitting, "whole.pt") != layers(Fitting, "other.pt", seed=1)
+
+
+def test_a_tuning_goes_on_from_the_first_pass_and_can_be_resumed(pages, tmp_path):
+    def fitting(first_pass=None):
+        return Fitting(pages, load_model(), load_recipe(TINY, effort=0.1), "screen", first_pass)
+
+    first = fitting()
+    first.run(tmp_path / "first.pt")
+    tuning, resumed = fitting(tmp_path / "first.pt"), fitting(tmp_path / "first.pt")
+    assert torch.equal(tuning.learner.stack.head.weight, first.learner.stack.head.weight)
+    tuning.run(tmp_path / "tuned.pt")
+    resumed.run(tmp_path / "tuned.pt")
+    assert tuning.batches_done == resumed.batches_done == first.batches_done / 2
+    assert not torch.equal(tuning.learner.stack.head.weight, first.learner.stack.head.weight)
+    assert torch.equal(tuning.learner.stack.head.weight, resumed.learner.stack.head.weight)
 
 
 def test_the_command_trains_a_model_that_finds_faces(folder, tmp_path):

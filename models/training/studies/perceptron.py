@@ -7,7 +7,7 @@ import numpy as np
 
 from facesieve.models.training.studies.windows import DEVIATION, MID_GREY, PIXELS, Windows
 from facesieve.models.training.vmse import vmse_gradient
-from facesieve.network import aligned
+from facesieve.products import aligned
 from facesieve.vector import LANES, floats, inlined, ints, load, store
 
 HIDDEN = 8

@@ -14,7 +14,6 @@ from facesieve.errors import DataError
 from facesieve.models.training.coco import LabelledImage, read_coco
 from facesieve.models.training.examples import BACKGROUND, WINDOW_FACE_SIZE
 from facesieve.models.training.mining import identify_among
-from facesieve.prenetwork import NOISE_FLOOR
 from facesieve.pyramid import FACE_HEIGHT, FACE_WIDTH, STRIDE, WINDOW_HEIGHT, WINDOW_WIDTH
 
 PIXELS = WINDOW_WIDTH * WINDOW_HEIGHT
@@ -23,6 +22,7 @@ MIN_FACE = 20
 # A face's own window and its neighbours in a pyramid: shifts across and down, in window pixels, and a zoom.
 NEARBY = list(itertools.product(*[(-STRIDE, 0, STRIDE)] * 2, (0.8, 1, 1.25)))
 _MOST_TILT = np.tan(np.radians(20))
+_NOISE_FLOOR = 4  # added to a window's deviation, so that a blank wall's noise is not blown up
 _TRIES_PER_FACE = 3  # for background, since some random boxes land on a face
 
 
@@ -117,7 +117,7 @@ def _window(grey: np.ndarray, x: float, y: float, step: float) -> np.ndarray:
     patch = cv2.warpAffine(grey, shift, size, flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
     window = cv2.resize(patch, (WINDOW_WIDTH, WINDOW_HEIGHT), interpolation=cv2.INTER_AREA)
     mean, deviation = (value.item() for value in cv2.meanStdDev(window))
-    gain = DEVIATION / (deviation + 2 * NOISE_FLOOR)  # the pre-network's pixels have seven bits
+    gain = DEVIATION / (deviation + _NOISE_FLOOR)
     return cv2.addWeighted(window, gain, window, 0, MID_GREY - mean * gain).ravel()
 
 
