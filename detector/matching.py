@@ -3,13 +3,13 @@
 import numpy as np
 
 from facesieve.candidates import HEIGHT, LOGIT, WIDTH, X, Y, face_size
-from facesieve.tracks import NEWCOMER_PRIOR, SAME, TRACK, resemblance, sight
+from facesieve.tracks import CLEAR, NEWCOMER_PRIOR, SAME, TRACK, resemblance, sight
 from facesieve.vector import inlined, kernel
 
 _EVEN_LIKENESS = 0.22  # as likely between strangers as for one person a second later
 _ODDS_PER_LIKENESS, _MOST_LOOK_ODDS = 16.0, 4.0
 _RETURN_ODDS = 2.0  # that a face just where one was lost is the same one
-_MOMENT = 0.1  # seconds, in which nobody's look changes much
+_MOMENT = 0.1  # seconds, in which nobody's look changes much, unless something has come in front
 _UNREPORTED_ODDS = -1.0  # a track with no ID has less to lose
 
 
@@ -37,7 +37,7 @@ def _give_to_lost(tracks: np.ndarray, places: np.ndarray, found: np.ndarray, loo
             odds = _place_odds(tracks, places, row, found, face) + (0 if tracks[row].id else _UNREPORTED_ODDS)
             if odds + _MOST_LOOK_ODDS > 0:
                 alike = resemblance(tracks, row, looks[face])
-                if alike >= SAME or tracks[row].missing > _MOMENT:
+                if alike >= SAME or tracks[row].missing > _MOMENT or found[face, LOGIT] < CLEAR:
                     pairs.append(
                         (odds + min(_ODDS_PER_LIKENESS * (alike - _EVEN_LIKENESS), _MOST_LOOK_ODDS), row, face)
                     )

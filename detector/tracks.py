@@ -32,7 +32,7 @@ _REST_CUTOFF, _CUTOFF_PER_SPEED, _SLOPE_CUTOFF = 0.15, 25.0, 1.0  # the One Euro
 _RESTING, _CREEPING = 0.08, 0.4  # face sizes a second that are only noise: in the slope, and in the velocity
 _TRUST_DECAY = 1.5  # a second
 _TRUSTED, NEWCOMER_PRIOR, _MOST_PRIOR = 2.0, -1.0, 2.5
-_CLEAR = 4.0  # the logit from which a face is taken to be in plain view
+CLEAR = 4.0  # the logit from which a face is taken to be in plain view
 _FLOOR = -1.0  # a track whose logit and prior come to less is lost
 SAME, _SAME_AFTER_CUT = 0.25, 0.5  # likenesses: strangers average 0.1, and one face a frame apart 0.8
 _SENIORITY = 0.2  # what having an ID is worth in a dispute, in likeness
@@ -106,7 +106,7 @@ def sight(tracks: np.ndarray, row: int, sighting: np.ndarray, look: np.ndarray, 
     """Record that a track was seen in this frame."""
     track = tracks[row]
     elapsed, size = max(track.missing, 1e-3), np.sqrt(sighting[WIDTH] * sighting[HEIGHT])
-    clarity = np.exp(min(sighting[LOGIT] - min(track.trust, _CLEAR), 0.0))
+    clarity = np.exp(min(sighting[LOGIT] - min(track.trust, CLEAR), 0.0))
     learning = min(_fade(elapsed, _USUAL_TIME), 0.5) * clarity
     track.usual_size += (size - track.usual_size) * learning
     for axis in range(2):
