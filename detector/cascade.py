@@ -17,6 +17,7 @@ from facesieve.pyramid import count_windows, draw, empty_pyramid, whole_levels
 from facesieve.workers import share
 
 Observer = Callable[[str, np.ndarray], None]
+_LARGEST_BLOCK = 16 << 20
 _BAND = 16  # rows of cells that a thread takes at least
 
 
@@ -31,6 +32,8 @@ class Cascade:
         if not isinstance(threads, int) or threads < 1:
             raise ConfigError(f"threads must be a whole number of at least 1, got {threads!r}")
         self.config, self.threads, self._model = config, threads, model
+        # glibc keeps twice the largest block yet freed. With less, each frame's buffers would be paged in afresh.
+        np.empty(_LARGEST_BLOCK, np.uint8)
         weights = self._trained("prenetwork")
         self.prenetwork = pack_prenetwork(weights, weights.threshold(config.prenetwork.passes))
         self._built: dict[str, Module] = {}
