@@ -256,6 +256,14 @@ def test_a_truncated_file_is_an_error_that_keeps_what_was_read(run, name, option
     assert 30 < len(frame_times(OUT)) == len(records(TRACKS)) < 100
 
 
+@pytest.mark.parametrize("kept", [0.8, 0.9, 1])
+@pytest.mark.parametrize("seconds", [0.3, 0.8])
+def test_a_short_silent_matroska_file_is_known_to_be_truncated(run, seconds, kept):
+    source = clip(Path("in.mkv"), "-g 1", seconds=seconds)
+    source.write_bytes(source.read_bytes()[: int(source.stat().st_size * kept)])
+    assert ("truncated" in run(source, "--tracks", TRACKS).stderr) == (kept < 1)
+
+
 @pytest.mark.parametrize(
     "options",
     [
