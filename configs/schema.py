@@ -27,7 +27,7 @@ class Tracking(Section):
     find_within: float = Field(default=0.2, ge=0)
     sweep_every: float = Field(default=4, ge=0.1)
     levels_per_octave: float = Field(default=1.5, ge=1, le=6)
-    pass_share: float = Field(default=0.6, gt=0, le=1)
+    pass_share: float = Field(default=0.45, gt=0, le=1)
     remember_for: float = Field(default=2.5, ge=0)
 
 
