@@ -3,7 +3,7 @@ seed: 0
 effort: 1
 eta: 1
 windows_passed: 4500
-false_boxes: 0.022
+false_boxes: 0.015
 steps:
   context:
     layers: [[64, 5, 1], [64, 1, 1]]
