@@ -13,12 +13,12 @@ from facesieve.errors import ConfigError
 from facesieve.models import Model, Weights
 from facesieve.modules import Module, Scene, build_module
 from facesieve.prenetwork import pack_prenetwork, scan
-from facesieve.pyramid import count_windows, draw, empty_pyramid, whole_levels
+from facesieve.pyramid import REACH, count_windows, draw, empty_pyramid, in_bands, whole_levels
 from facesieve.workers import share
 
 Observer = Callable[[str, np.ndarray], None]
 _LARGEST_BLOCK = 16 << 20
-_BAND = 16  # rows of cells that a thread takes at least
+_BAND = 8  # rows of cells that a thread takes at least
 
 
 def _unobserved(stage: str, survivors: np.ndarray) -> None:
@@ -87,7 +87,7 @@ class Cascade:
         if stage.sure < 1:
             sure = candidates[:, LOGIT] >= logit_of(stage.sure)
             parts, candidates = [candidates[sure]], candidates[~sure]
-        parts += share(partial(module.judge, scene, threshold=module.threshold), candidates, self.threads)
+        parts += share(partial(module.judge, scene, threshold=module.threshold), candidates, self.threads, module.costs)
         return merge(_joined(parts), stage.overlap)
 
     def _trained(self, name: str) -> Weights:
@@ -98,19 +98,19 @@ class Cascade:
     def _share_areas(self, work: Callable[[np.ndarray], np.ndarray], areas: np.ndarray) -> list[np.ndarray]:
         if self.threads == 1 or not len(areas):
             return [work(areas)]
-        rows = [
-            (level, left, row, right, min(row + _BAND, bottom))
-            for level, left, top, right, bottom in areas.tolist()
-            for row in range(top, bottom, _BAND)
-        ]
-        bands = np.array(rows)
-        return share(work, bands, self.threads, costs=count_windows(bands))
+        bands = in_bands(areas, _BAND)
+        return share(work, bands, self.threads, _with_rims)
 
 
 def logit_of(probability: float) -> float:
     if probability in (0, 1):
         return math.inf if probability else -math.inf
     return math.log(probability / (1 - probability))
+
+
+def _with_rims(bands: np.ndarray) -> np.ndarray:
+    """A band also pays for its rim, and for measuring its first row's contrast afresh."""
+    return count_windows(bands + np.array([0, 0, 0, 4 * REACH, 1]))
 
 
 def _joined(parts: list[np.ndarray]) -> np.ndarray:

@@ -77,6 +77,22 @@ def whole_levels(pyramid: Pyramid) -> np.ndarray:
     return areas
 
 
+@kernel
+def in_bands(areas: np.ndarray, rows: int) -> np.ndarray:
+    """The same cells, as areas of at most `rows` rows."""
+    count = 0
+    for index in range(len(areas)):
+        count += -((areas[index, 2] - areas[index, 4]) // rows)
+    bands, count = np.empty((count, 5), np.int64), 0
+    for index in range(len(areas)):
+        level, left, top, right, bottom = areas[index]
+        for row in range(top, bottom, rows):
+            for column, value in enumerate((level, left, row, right, min(row + rows, bottom))):
+                bands[count, column] = value
+            count += 1
+    return bands
+
+
 def count_windows(areas: np.ndarray) -> np.ndarray:
     """In each area, without the rim."""
     return (areas[:, 3:] - areas[:, 1:3]).prod(axis=1)

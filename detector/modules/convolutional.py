@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from facesieve.candidates import WIDTH
 from facesieve.configs.schema import Stage
 from facesieve.crops import Cropper, cut, make_cropper
 from facesieve.models import Weights
@@ -17,6 +18,9 @@ class Convolutional(Module):
         self._cropper = make_cropper(weights.settings, stage.mirror)
         self._network = pack_network(weights.layers, (self._cropper.side, self._cropper.side, WORD), batch=8)
         self._reading = (count_experts(weights), stage.carry, stage.mirror)
+
+    def costs(self, candidates: np.ndarray) -> np.ndarray:
+        return candidates[:, WIDTH] + self._cropper.side**2 / 4  # a wide face takes longer to crop
 
     def judge(self, scene: Scene, candidates: np.ndarray, threshold: float) -> np.ndarray:
         return _judge(self._network, self._reading, self._cropper, scene.frame, candidates, threshold)

@@ -24,6 +24,10 @@ class Module(ABC):
         self.stage = stage
         self.threshold = weights.threshold(stage.passes)
 
+    def costs(self, candidates: np.ndarray) -> np.ndarray | None:
+        """How long each takes to judge, in any unit, so that threads get even shares. None if all are alike."""
+        return None
+
     @abstractmethod
     def judge(self, scene: Scene, candidates: np.ndarray, threshold: float) -> np.ndarray:
         """New rows, in the same order, for the candidates whose new logit reaches `threshold`."""
