@@ -56,7 +56,9 @@ def one_for_each_face(candidates: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _merge(candidates: np.ndarray, keys: np.ndarray, most_overlap: float, most_nested: float, ranked: bool) -> np.ndarray:
+def _merge(
+    candidates: np.ndarray, keys: np.ndarray, most_overlap: float, most_nested: float, ranked: bool
+) -> np.ndarray:
     # Each kept box is listed in the grid cells that it covers, so the work grows with the count, not its square.
     left, top, right, bottom, smallest = np.inf, np.inf, -np.inf, -np.inf, np.inf
     for row in range(len(candidates)):
