@@ -8,6 +8,7 @@ from facesieve.vector import inlined, kernel
 
 _EVEN_LIKENESS = 0.22  # as likely between strangers as for one person a second later
 _ODDS_PER_LIKENESS, _MOST_LOOK_ODDS = 16.0, 4.0
+_NARROW, _WHOLE = 0.6, 0.8  # widths over heights
 _RETURN_ODDS = 2.0  # that a face just where one was lost is the same one
 _MOMENT = 0.1  # seconds, in which nobody's look changes much, unless something has come in front
 _UNREPORTED_ODDS = -1.0  # a track with no ID has less to lose
@@ -38,9 +39,7 @@ def _give_to_lost(tracks: np.ndarray, places: np.ndarray, found: np.ndarray, loo
             if odds + _MOST_LOOK_ODDS > 0:
                 alike = resemblance(tracks, row, looks[face])
                 if alike >= SAME or tracks[row].missing > _MOMENT or found[face, LOGIT] < CLEAR:
-                    pairs.append(
-                        (odds + min(_ODDS_PER_LIKENESS * (alike - _EVEN_LIKENESS), _MOST_LOOK_ODDS), row, face)
-                    )
+                    pairs.append((odds + _look_odds(alike, found[face, WIDTH] / found[face, HEIGHT]), row, face))
     while True:
         best = pairs[0]
         for odds, row, face in pairs:
@@ -51,6 +50,14 @@ def _give_to_lost(tracks: np.ndarray, places: np.ndarray, found: np.ndarray, loo
             return fresh
         sight(tracks, row, found[face], looks[face], 0.0 if tracks[row].id else NEWCOMER_PRIOR)
         fresh[face] = False
+
+
+@inlined
+def _look_odds(alike: float, aspect: float) -> float:
+    """A narrow box holds a profile or a part of a face, so a poor likeness counts less against it."""
+    odds = _ODDS_PER_LIKENESS * (alike - _EVEN_LIKENESS)
+    whole = min(max((aspect - _NARROW) / (_WHOLE - _NARROW), 0.25), 1.0)
+    return min(max(odds, odds * whole), _MOST_LOOK_ODDS)
 
 
 @inlined

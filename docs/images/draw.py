@@ -28,6 +28,7 @@ def panel(image: np.ndarray, caption: str, *layers: tuple[np.ndarray, tuple[int,
 def stages(image: np.ndarray) -> list[np.ndarray]:
     cascade, survivors = Detector().cascade, {}
     cascade.search(cascade.scene(as_frame(image)), survivors.__setitem__)
+    del survivors["refit"]  # which leaves what the verifier left
     windows = count_windows(survivors.pop("pyramid")).sum()
     return [panel(image, f"pyramid: {windows:,} windows")] + [
         panel(image, f"{name}: {len(rows):,} left", (corners(rows), GREEN, 1 if len(rows) > 30 else 3))
