@@ -5,6 +5,7 @@ import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from facesieve.models.training.fitting import Fitting
 from facesieve.models.training.mining import calibrate, calibrate_prenetwork
 from facesieve.models.training.pages import Pages, build_pages, is_held_out
 from facesieve.models.training.polyvote import fit_polyvote
-from facesieve.models.training.recipe import Recipe, VoteStep
+from facesieve.models.training.recipe import Recipe, Step, VoteStep
 
 log = logging.getLogger("facesieve")
 
@@ -42,28 +43,43 @@ def train(folders: Sequence[Path], out: Path, work: Path, recipe: Recipe) -> Non
 def train_stages(training: Pages, held_out: Pages, work: Path, key: str, recipe: Recipe) -> dict[str, Weights]:
     """Train every step, and then tune every step. Tunings mine behind the first pass, so none waits for another."""
     first: dict[str, Weights] = {}
-    final: dict[str, Weights] = {}
-    shared = recipe.model_dump(exclude={"steps", "false_boxes"})
-    for model in (first, final):
-        for name, step in recipe.steps.items():
-            chain = [recipe.steps[used].model_dump() for used in (*recipe.before(name), name)]
-            tunings = [each.pop("tuning", 0) for each in chain]
-            checkpoint = work / f"{name}-{_digest(key, shared, chain)}.pt"
-            untuned = checkpoint.with_suffix(f".{recipe.false_boxes}.npz")
-            finished = untuned if model is first else untuned.with_suffix(f".{_digest(tunings)}.npz")
-            if not finished.exists():
-                if model is final and tunings[-1]:
-                    tuning = Fitting(training, first, recipe, name, first_pass=checkpoint)
-                    stages = tuning.run(checkpoint.with_suffix(f".tuned-{tunings[-1]}.pt"))
-                elif model is final:
-                    stages = dict(load_model(untuned))
-                elif isinstance(step, VoteStep):
-                    stages = {name: fit_polyvote(training, first, recipe, name, step)}
-                else:
-                    stages = Fitting(training, first, recipe, name).run(checkpoint)
-                save_model(_calibrated(held_out, model, stages, recipe, name), finished)
-            model |= load_model(finished)
-    return final
+    for name, step in recipe.steps.items():
+        files = _files(work, key, recipe, name)
+        if not files.untuned.exists():
+            if isinstance(step, VoteStep):
+                stages = {name: fit_polyvote(training, first, recipe, name, step)}
+            else:
+                stages = Fitting(training, first, recipe, name).run(files.checkpoint)
+            save_model(_calibrated(held_out, first, stages, recipe, name), files.untuned)
+        first |= load_model(files.untuned)
+
+    model: dict[str, Weights] = {}
+    for name, step in recipe.steps.items():
+        files = _files(work, key, recipe, name)
+        if not files.finished.exists():
+            if isinstance(step, Step) and step.tuning:
+                stages = Fitting(training, first, recipe, name, files.checkpoint).run(files.tuning_checkpoint)
+            else:  # its thresholds still change, behind stages that were tuned
+                stages = dict(load_model(files.untuned))
+            save_model(_calibrated(held_out, model, stages, recipe, name), files.finished)
+        model |= load_model(files.finished)
+    return model
+
+
+class _Files(NamedTuple):
+    checkpoint: Path
+    untuned: Path
+    tuning_checkpoint: Path
+    finished: Path
+
+
+def _files(work: Path, key: str, recipe: Recipe, name: str) -> _Files:
+    chain = [recipe.steps[used].model_dump() for used in (*recipe.before(name), name)]
+    tunings = [step.pop("tuning", 0) for step in chain]
+    checkpoint = work / f"{name}-{_digest(key, recipe.model_dump(exclude={'steps', 'false_boxes'}), chain)}.pt"
+    untuned = checkpoint.with_suffix(f".{recipe.false_boxes}.npz")
+    tuning_checkpoint = checkpoint.with_suffix(f".tuned-{tunings[-1]}.pt")
+    return _Files(checkpoint, untuned, tuning_checkpoint, untuned.with_suffix(f".{_digest(tunings)}.npz"))
 
 
 def _calibrated(
