@@ -4,11 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from facesieve.app.errors import OutputError, SourceError, TruncatedError
-    from facesieve.app.sources.frame import Frame
-    from facesieve.app.sources.opening import open_source
-    from facesieve.app.sources.source import Source
-    from facesieve.app.tracking import track
+    from .errors import OutputError, SourceError, TruncatedError
+    from .sources.frame import Frame
+    from .sources.opening import open_source
+    from .sources.source import Source
+    from .tracking import track
 
 __all__ = ["Frame", "OutputError", "Source", "SourceError", "TruncatedError", "open_source", "track"]
 

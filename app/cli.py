@@ -9,17 +9,17 @@ from typing import Any
 
 import click
 
-from facesieve.app.commands.anonymize import anonymize
-from facesieve.app.commands.batch import batch
-from facesieve.app.commands.bench import bench
-from facesieve.app.commands.cameras import cameras
-from facesieve.app.commands.eval import evaluate
-from facesieve.app.commands.frame import frame
-from facesieve.app.commands.run import run
-from facesieve.app.commands.study import study
-from facesieve.app.commands.train import train
-from facesieve.app.redaction import redact
-from facesieve.errors import FacesieveError
+from ..errors import FacesieveError
+from .commands.anonymize import anonymize
+from .commands.batch import batch
+from .commands.bench import bench
+from .commands.cameras import cameras
+from .commands.eval import evaluate
+from .commands.frame import frame
+from .commands.run import run
+from .commands.study import study
+from .commands.train import train
+from .redaction import redact
 
 _DESKTOP_LIBRARIES = re.compile(r"lib(GL|glib|gthread|xcb)[\w.-]*\.so[.0-9]*")
 

@@ -1,6 +1,6 @@
 """Faults in reading and writing media. Each message is one line that names the cause."""
 
-from facesieve.errors import FacesieveError
+from ..errors import FacesieveError
 
 
 class SourceError(FacesieveError):

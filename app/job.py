@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
-from facesieve.app.outputs.output import Output
-from facesieve.app.sources.frame import Frame
-from facesieve.app.sources.source import Source
-from facesieve.faces import Faces
+from ..detector.faces import Faces
+from .outputs.output import Output
+from .sources.frame import Frame
+from .sources.source import Source
 
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 

@@ -4,21 +4,17 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-import facesieve
-from facesieve.app.sources.frame import Frame, with_square_pixels
-from facesieve.app.sources.opening import SourceName, open_source
-from facesieve.app.sources.source import Source
-from facesieve.faces import Faces
-
-if TYPE_CHECKING:
-    from facesieve.tracker import Tracker
+from ..detector.faces import Faces
+from ..detector.tracker import Tracker
+from .sources.frame import Frame, with_square_pixels
+from .sources.opening import SourceName, open_source
+from .sources.source import Source
 
 
-def track(source: SourceName | Source = 0, tracker: "Tracker | None" = None) -> Iterator[tuple[Frame, Faces]]:
+def track(source: SourceName | Source = 0, tracker: Tracker | None = None) -> Iterator[tuple[Frame, Faces]]:
     """Each frame of a source, with the faces in it. The source is closed when the loop ends.
 
     Args:
@@ -29,7 +25,7 @@ def track(source: SourceName | Source = 0, tracker: "Tracker | None" = None) -> 
         SourceError: the source cannot be opened, or breaks off. In that case its frames come first.
     """
     with source if isinstance(source, Source) else open_source(source) as opened:
-        yield from Follower(tracker or facesieve.Tracker())(opened)
+        yield from Follower(tracker or Tracker())(opened)
 
 
 class Follower:
@@ -39,7 +35,7 @@ class Follower:
         costs: the seconds that the tracker took over each of the latest frames.
     """
 
-    def __init__(self, tracker: "Tracker") -> None:
+    def __init__(self, tracker: Tracker) -> None:
         self.costs: deque[float] = deque(maxlen=30)
         self._tracker = tracker
         self._squeeze = np.ones(2, np.float32)

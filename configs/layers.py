@@ -9,8 +9,8 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from facesieve.configs.yaml_file import read_yaml
-from facesieve.errors import ConfigError
+from ..errors import ConfigError
+from .yaml_file import read_yaml
 
 Layer = str | PathLike[str] | Mapping[str, Any] | None
 Schema = TypeVar("Schema", bound=BaseModel)

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from facesieve.configs import DEFAULT_PRESET, PRESETS
-from facesieve.configs.layers import Layer, load_layers
-from facesieve.configs.schema import Config
-from facesieve.configs.yaml_file import read_yaml
-from facesieve.errors import ConfigError
+from ..errors import ConfigError
+from . import DEFAULT_PRESET, PRESETS
+from .layers import Layer, load_layers
+from .schema import Config
+from .yaml_file import read_yaml
 
 
 def load_config(preset: str = DEFAULT_PRESET, config: Layer = None, **overrides: Any) -> Config:

@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from facesieve.errors import ConfigError
+from ..errors import ConfigError
 
 MAX_BYTES = 1_000_000
 

@@ -3,14 +3,13 @@
 import os
 from collections.abc import Mapping
 
-import numpy as np
-
-from facesieve.candidates import as_faces, one_for_each_face
-from facesieve.cascade import Cascade
-from facesieve.configs.loading import load_config
-from facesieve.faces import Faces
-from facesieve.frames import as_frame
-from facesieve.models import SHIPPED, load_model
+from ..configs.loading import load_config
+from .cascade.candidates import one_for_each_face
+from .cascade.cascade import Cascade
+from .faces import Faces
+from .frames import ImageLike, as_frame
+from .nn.model_file import SHIPPED, load_model
+from .results import as_faces
 
 
 class CascadeUser:
@@ -46,8 +45,8 @@ class CascadeUser:
 class Detector(CascadeUser):
     """Remembers nothing between images, so one detector can serve many threads."""
 
-    def detect(self, image: np.ndarray) -> Faces:
+    def detect(self, image: ImageLike, *, rgb: bool = False) -> Faces:
         """The faces in a uint8 grey, BGR or BGRA image, best first."""
-        frame = as_frame(image)
+        frame = as_frame(image, rgb)
         found = self.cascade.search(self.cascade.scene(frame))
         return as_faces(one_for_each_face(found), frame, self.config.min_score)

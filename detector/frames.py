@@ -3,13 +3,14 @@
 import cv2
 import numpy as np
 
-from facesieve.errors import ImageError
+from ..errors import ImageError
 
 MAX_PIXELS = 256_000_000
+ImageLike = np.ndarray
 _TO_BGR = {1: cv2.COLOR_GRAY2BGR, 4: cv2.COLOR_BGRA2BGR}
 
 
-def as_frame(image: np.ndarray) -> np.ndarray:
+def as_frame(image: np.ndarray, rgb: bool = False) -> np.ndarray:
     """A read-only, contiguous BGR array, which shares memory with `image` if that is one already."""
     if not isinstance(image, np.ndarray):
         raise ImageError(f"expected a NumPy array, got {type(image).__name__}")
@@ -21,6 +22,8 @@ def as_frame(image: np.ndarray) -> np.ndarray:
     height, width = image.shape[:2]
     if height * width > MAX_PIXELS:
         raise ImageError(f"{width}x{height} is past the limit of {MAX_PIXELS // 1_000_000} megapixels a frame")
+    if rgb and channels > 1:
+        image, channels = image[..., 2::-1], 3
     if channels != 3:
         image = cv2.cvtColor(image, _TO_BGR[channels])
     elif image.strides[2] < 0:  # rgb[..., ::-1], which NumPy would copy a byte at a time

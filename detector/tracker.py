@@ -5,19 +5,20 @@ from numbers import Real
 
 import numpy as np
 
-from facesieve import tracks
-from facesieve.candidates import COLUMNS, LOGIT, as_faces, corners, one_for_each_face
-from facesieve.cascade import Cascade, logit_of
-from facesieve.detector import CascadeUser
-from facesieve.errors import ConfigError, TimestampError
-from facesieve.faces import Faces
-from facesieve.frames import as_frame
-from facesieve.looks import describe
-from facesieve.matching import admit
-from facesieve.modules import Scene
-from facesieve.modules.context import Context
-from facesieve.schedule import Schedule
-from facesieve.vector import kernel, load, store
+from ..errors import ConfigError, TimestampError
+from .cascade.candidates import COLUMNS, LOGIT, corners, one_for_each_face
+from .cascade.cascade import Cascade, logit_of
+from .cascade.modules import Scene
+from .cascade.modules.context import Context
+from .detector import CascadeUser
+from .faces import Faces
+from .frames import ImageLike, as_frame
+from .results import as_faces
+from .simd import kernel, load, store
+from .tracking import tracks
+from .tracking.appearance import describe
+from .tracking.association import admit
+from .tracking.schedule import Schedule
 
 _DOUBTFUL = (-5.0, 1.0)  # logits from the first look at a known face that call for a second
 _NOTHING = np.empty((0, COLUMNS), np.float32)
@@ -52,9 +53,9 @@ class Tracker(CascadeUser):
         """(N, 4) boxes of the windows that the pre-network passed in the latest frame."""
         return corners(self._survivors)
 
-    def update(self, image: np.ndarray, seconds: float) -> Faces:
+    def update(self, image: ImageLike, seconds: float, *, rgb: bool = False) -> Faces:
         """The faces seen in the next frame, which is a uint8 grey, BGR or BGRA image shown at time `seconds`."""
-        frame, elapsed = as_frame(image), self._advance(seconds)
+        frame, elapsed = as_frame(image, rgb), self._advance(seconds)
         tracking, first = self.config.tracking, self._schedule is None
         if self._schedule is None or self._schedule.shape != frame.shape:
             self._schedule = self._begin(frame)

@@ -1,5 +1,5 @@
 """Hides the faces in a video, an image or a live source. `docs/anonymize.md` gives the rules."""
 
-from facesieve.app.anonymize.pipeline import Anonymized, anonymize_file, sensitive_tracker
+from .pipeline import Anonymized, anonymize_file, sensitive_tracker
 
 __all__ = ["Anonymized", "anonymize_file", "sensitive_tracker"]

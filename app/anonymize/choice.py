@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator
 
-from facesieve.app.anonymize.masks import Mask, as_faces
-from facesieve.app.anonymize.review import Review
-from facesieve.app.sources.frame import Frame
-from facesieve.faces import Faces
+from ...detector.faces import Faces
+from ..sources.frame import Frame
+from .masks import Mask, as_faces
+from .review import Review
 
 
 class Choice:

@@ -8,12 +8,12 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from facesieve.app.anonymize.masks import Mask, head_of, shows_in
-from facesieve.app.errors import reason
-from facesieve.app.sources.frame import Frame
-from facesieve.app.sources.source import Source
-from facesieve.errors import FacesieveError
-from facesieve.faces import Face
+from ...detector.faces import Face
+from ...errors import FacesieveError
+from ..errors import reason
+from ..sources.frame import Frame
+from ..sources.source import Source
+from .masks import Mask, head_of, shows_in
 
 _SAME_TIME = 0.0004  # seconds; no two frames are closer than a millisecond
 _Pixels = Annotated[float, Field(ge=-1e6, le=1e6)]

@@ -9,10 +9,10 @@ from itertools import count
 
 import numpy as np
 
-from facesieve.app.anonymize.look import Look
-from facesieve.app.anonymize.masks import SURE, Mask, head_of, shared_part
-from facesieve.app.sources.frame import Frame
-from facesieve.faces import Face, Faces
+from ...detector.faces import Face, Faces
+from ..sources.frame import Frame
+from .look import Look
+from .masks import SURE, Mask, head_of, shared_part
 
 # In seconds: how long a face may go unseen, and how long a crossing casts doubt.
 _LONGEST_GAP, _DOUBT_FOR = 0.5, 0.3

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from facesieve.app.anonymize.masks import SURE, Mask, shared_part
-from facesieve.app.anonymize.shadow import Shadow
-from facesieve.app.sources.frame import Frame
+from ..sources.frame import Frame
+from .masks import SURE, Mask, shared_part
+from .shadow import Shadow
 
 # Seconds for which a sure sighting is masked before and after. A weak one, which is often false, gets its share.
 REACH = 1.0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facesieve.faces import Face, Faces
+from ...detector.faces import Face, Faces
 
 # A face that scores this much is probably real.
 SURE = 0.5

@@ -3,29 +3,26 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-import facesieve
-from facesieve.app import defaults
-from facesieve.app.anonymize.identity import Identities
-from facesieve.app.anonymize.lookahead import REACH, Lookahead
-from facesieve.app.anonymize.masks import Mask, as_faces
-from facesieve.app.anonymize.sideways import masks_at_any_turn
-from facesieve.app.anonymize.styles import STYLES
-from facesieve.app.errors import TruncatedError
-from facesieve.app.outputs.media import media_writer
-from facesieve.app.outputs.output import check_destinations
-from facesieve.app.sources.frame import Frame
-from facesieve.app.sources.opening import open_source
-from facesieve.app.sources.source import Source
-from facesieve.app.tracking import Follower
-from facesieve.configs.layers import Layer, load_layers
-from facesieve.configs.loading import load_config
-from facesieve.configs.schema import Config
-from facesieve.errors import ConfigError
-
-if TYPE_CHECKING:
-    from facesieve.tracker import Tracker
+from ...configs.layers import Layer, load_layers
+from ...configs.loading import load_config
+from ...configs.schema import Config
+from ...detector.tracker import Tracker
+from ...errors import ConfigError
+from .. import defaults
+from ..errors import TruncatedError
+from ..outputs.media import media_writer
+from ..outputs.output import check_destinations
+from ..sources.frame import Frame
+from ..sources.opening import open_source
+from ..sources.source import Source
+from ..tracking import Follower
+from .identity import Identities
+from .lookahead import REACH, Lookahead
+from .masks import Mask, as_faces
+from .sideways import masks_at_any_turn
+from .styles import STYLES
 
 Masked = tuple[Frame, list[Mask]]
 
@@ -48,7 +45,7 @@ class Anonymized(NamedTuple):
 def anonymize_file(
     path: str | os.PathLike[str],
     output: str | os.PathLike[str],
-    tracker: "Tracker | None" = None,
+    tracker: Tracker | None = None,
     *,
     style: str = defaults.MASK_STYLES[0],
     force: bool = False,
@@ -88,15 +85,13 @@ def sensitive_tracker(
     threads: int = 1,
     config: Layer = None,
     model: str | os.PathLike[str] | None = None,
-) -> "Tracker":
+) -> Tracker:
     """A tracker that searches every frame in full, for small and doubtful faces too. It takes `Tracker`'s arguments."""
     layered = load_layers(Config, load_config(preset, _SENSITIVE).model_dump(), config).model_dump()
-    return facesieve.Tracker(
-        preset, min_face=min_face, min_score=min_score, threads=threads, config=layered, model=model
-    )
+    return Tracker(preset, min_face=min_face, min_score=min_score, threads=threads, config=layered, model=model)
 
 
-def find_masks(source: Source, tracker: "Tracker") -> Iterator[Masked]:
+def find_masks(source: Source, tracker: Tracker) -> Iterator[Masked]:
     """Each frame with all that should be hidden in it. A file's frames come a second after they were searched."""
     if source.still:
         yield from ((frame, masks_at_any_turn(frame, tracker)) for frame in source)

@@ -9,14 +9,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from facesieve.app.anonymize.masks import SURE, Mask, as_faces
-from facesieve.app.outputs.canvas import Canvas, Paint, Plane, painted
-from facesieve.app.outputs.output import by_ending
-from facesieve.app.outputs.overlay import colour_of
-from facesieve.app.outputs.still import write_image
-from facesieve.app.outputs.thumbnail import clock, thumbnail
-from facesieve.app.sources.frame import Frame
-from facesieve.app.sources.still import IMAGE_FORMATS
+from ..outputs.canvas import Canvas, Paint, Plane, painted
+from ..outputs.output import by_ending
+from ..outputs.overlay import colour_of
+from ..outputs.still import write_image
+from ..outputs.thumbnail import clock, thumbnail
+from ..sources.frame import Frame
+from ..sources.still import IMAGE_FORMATS
+from .masks import SURE, Mask, as_faces
 
 _MOMENTS, _MOMENTS_APART = 12, 1.0  # how many, and the seconds between them
 _THUMBNAIL, _MOMENT, _LEAST_WIDTH, _TEXT, _GAP = 96, 480, 1500, 20, 8  # pixels

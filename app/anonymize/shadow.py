@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from facesieve.app.anonymize.look import Look
-from facesieve.app.anonymize.masks import shows_in
-from facesieve.app.sources.frame import Frame
+from ..sources.frame import Frame
+from .look import Look
+from .masks import shows_in
 
 _RANGE = 0.5  # of its size, that a head may move in a frame
 _ALIKE = 0.7  # a correlation

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from facesieve.app.anonymize.masks import SURE, Mask, head_of, shared_part
-from facesieve.app.sources.frame import Frame
+from ..sources.frame import Frame
+from .masks import SURE, Mask, head_of, shared_part
 
 if TYPE_CHECKING:
-    from facesieve.tracker import Tracker
+    from ...detector.tracker import Tracker
 
 _TURNS = (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)
 _SAME_FACE = 0.5  # by `shared_part`

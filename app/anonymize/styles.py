@@ -6,8 +6,8 @@ from functools import partial
 import cv2
 import numpy as np
 
-from facesieve.app.outputs.canvas import Canvas, Paint, Plane
-from facesieve.faces import Faces
+from ...detector.faces import Faces
+from ..outputs.canvas import Canvas, Paint, Plane
 
 # Along a mask's longer side, whatever its size. About three of them span the face.
 _CELLS = 7

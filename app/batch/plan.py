@@ -11,10 +11,10 @@ from itertools import count
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from facesieve.app.batch.summary import FAILED, IGNORED, SUMMARY, Line
-from facesieve.app.errors import OutputError, SourceError, reason
-from facesieve.app.redaction import redact
-from facesieve.app.sources.still import IMAGE_FORMATS
+from ..errors import OutputError, SourceError, reason
+from ..redaction import redact
+from ..sources.still import IMAGE_FORMATS
+from .summary import FAILED, IGNORED, SUMMARY, Line
 
 BOOKKEEPING = ".facesieve"
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from pebble import ProcessExpired, ProcessPool
 
-from facesieve.app.errors import ClusterError
+from ..errors import ClusterError
 
 log = logging.getLogger(__name__)
 
@@ -41,8 +41,8 @@ def local_pool(jobs: int) -> Iterator[Pool]:
 def _prepare(jobs: int) -> None:
     Thread(target=_end_with_parent, daemon=True).start()
     if jobs > 1:
-        from facesieve.app.outputs.video import VideoWriter
-        from facesieve.app.sources.video import Video
+        from ..outputs.video import VideoWriter
+        from ..sources.video import Video
 
         # Threads beyond a job's share of the cores only cost time and memory.
         Video.threads = VideoWriter.threads = max(1, (os.cpu_count() or 1) // jobs)

@@ -7,9 +7,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from facesieve.configs.loading import load_config
-from facesieve.configs.yaml_file import read_yaml
-from facesieve.models import SHIPPED, load_model
+from ...configs.loading import load_config
+from ...configs.yaml_file import read_yaml
+from ...detector.nn.model_file import SHIPPED, load_model
 
 
 @dataclass(frozen=True)

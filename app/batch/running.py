@@ -7,13 +7,13 @@ from pathlib import Path
 
 from tqdm.contrib.logging import logging_redirect_tqdm
 
-from facesieve.app.batch.plan import Item, Plan
-from facesieve.app.batch.pools import Pool, cluster_pool, local_pool
-from facesieve.app.batch.recipe import Recipe
-from facesieve.app.batch.shelf import Shelf, open_shelf
-from facesieve.app.batch.summary import FAILED, UNFINISHED, Line
-from facesieve.app.batch.worker import Made, Outcome, process_files
-from facesieve.app.terminal import progress_bar
+from ..terminal import progress_bar
+from .plan import Item, Plan
+from .pools import Pool, cluster_pool, local_pool
+from .recipe import Recipe
+from .shelf import Shelf, open_shelf
+from .summary import FAILED, UNFINISHED, Line
+from .worker import Made, Outcome, process_files
 
 log = logging.getLogger(__name__)
 

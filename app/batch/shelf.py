@@ -19,11 +19,11 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from facesieve.app.batch.plan import BOOKKEEPING, Item, Plan, Stamp
-from facesieve.app.batch.summary import DONE, FAILED, SKIPPED, SUMMARY, Line, write_summary
-from facesieve.app.batch.worker import Made
-from facesieve.app.errors import OutputError, reason
-from facesieve.app.outputs.output import check_destinations, writing
+from ..errors import OutputError, reason
+from ..outputs.output import check_destinations, writing
+from .plan import BOOKKEEPING, Item, Plan, Stamp
+from .summary import DONE, FAILED, SKIPPED, SUMMARY, Line, write_summary
+from .worker import Made
 
 
 class _Receipt(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from facesieve.app.terminal import table
+from ..terminal import table
 
 SUMMARY = "summary.csv"
 DONE, SKIPPED, FAILED, UNFINISHED, IGNORED = STATUSES = "done", "skipped", "failed", "unfinished", "ignored"

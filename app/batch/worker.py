@@ -13,14 +13,15 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-import facesieve
-from facesieve.app.batch.plan import Item
-from facesieve.app.batch.recipe import Recipe, fingerprint
-from facesieve.app.outputs.tracks import TrackWriter
-from facesieve.app.sources.frame import Frame
-from facesieve.app.sources.still import read_image
-from facesieve.errors import ConfigError, FacesieveError
-from facesieve.faces import Faces
+from ...detector.detector import Detector
+from ...detector.faces import Faces
+from ...detector.tracker import Tracker
+from ...errors import ConfigError, FacesieveError
+from ..outputs.tracks import TrackWriter
+from ..sources.frame import Frame
+from ..sources.still import read_image
+from .plan import Item
+from .recipe import Recipe, fingerprint
 
 _HELD_BYTES = 8_000_000
 
@@ -76,7 +77,7 @@ class _Attempt:
 
 class _Tracking:
     def __init__(self, search: dict[str, Any]) -> None:
-        self._detector, self._tracker = facesieve.Detector(**search), facesieve.Tracker(**search)
+        self._detector, self._tracker = Detector(**search), Tracker(**search)
 
     def process(self, attempts: list[_Attempt]) -> None:
         """Small photographs take each step together, which keeps that step's code and weights in the cache."""
@@ -109,7 +110,7 @@ class _Tracking:
         return Counts(1, len(faces))
 
     def _track(self, attempt: _Attempt) -> Counts:
-        from facesieve.app import open_source, track
+        from .. import open_source, track
 
         frames, ids = 0, set[int]()
         with open_source(attempt.source) as source, TrackWriter(attempt.staged) as writer:
@@ -122,7 +123,7 @@ class _Tracking:
 
 class _Masking:
     def __init__(self, search: dict[str, Any], masking: dict[str, Any]) -> None:
-        from facesieve.app.anonymize import sensitive_tracker
+        from ..anonymize import sensitive_tracker
 
         self._tracker, self._masking = sensitive_tracker(**search), masking
 
@@ -131,7 +132,7 @@ class _Masking:
             attempt.take(self._mask)
 
     def _mask(self, attempt: _Attempt) -> Counts:
-        from facesieve.app.anonymize import anonymize_file
+        from ..anonymize import anonymize_file
 
         masked = anonymize_file(attempt.source, attempt.staged, self._tracker, **self._masking)
         return Counts(masked.frames, masked.tracks, masked.damaged)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from facesieve.app.sources.frame import with_square_pixels
-from facesieve.app.sources.source import Source
-from facesieve.app.sources.still import read_image
+from ..sources.frame import with_square_pixels
+from ..sources.source import Source
+from ..sources.still import read_image
 
 Size = tuple[int, int]
 

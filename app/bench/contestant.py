@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from facesieve.app.bench.clip import Size
+from .clip import Size
 
 DETECT, TRACK = "detect", "track"
 

@@ -10,14 +10,14 @@ import psutil
 from cpuinfo import get_cpu_info
 from numba.core.event import TimingListener, install_listener
 
-from facesieve.app.bench.clip import Clip, Shot, Size, filling
-from facesieve.app.bench.contestant import DETECT, Contestant, Runner
-from facesieve.app.bench.memory import peak_megabytes
-from facesieve.app.bench.presets import Preset, StageClock
-from facesieve.app.bench.results import Benchmark, Machine, Row
-from facesieve.app.bench.timing import Laps, take_turns
-from facesieve.app.terminal import progress_bar
-from facesieve.vector import PATH
+from ...detector.simd import PATH
+from ..terminal import progress_bar
+from .clip import Clip, Shot, Size, filling
+from .contestant import DETECT, Contestant, Runner
+from .memory import peak_megabytes
+from .presets import Preset, StageClock
+from .results import Benchmark, Machine, Row
+from .timing import Laps, take_turns
 
 # Numba holds this lock both to compile a kernel and to load one from its cache.
 _KERNEL_ARRIVES = "numba:compiler_lock"

@@ -8,8 +8,8 @@ import cv2
 import psutil
 from pebble import ProcessPool
 
-from facesieve.app.bench.clip import Shot, Size
-from facesieve.app.bench.contestant import Contestant
+from .clip import Shot, Size
+from .contestant import Contestant
 
 _FRAMES = 5
 _SAMPLE_SECONDS = 0.002

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from facesieve.app.bench.clip import Size
-from facesieve.app.bench.contestant import DETECT, TRACK, Runner
-from facesieve.app.bench.results import Stage
-from facesieve.detector import Detector
-from facesieve.frames import as_frame
-from facesieve.pyramid import count_windows
-from facesieve.tracker import Tracker
+from ...detector.cascade.pyramid import count_windows
+from ...detector.detector import Detector
+from ...detector.frames import as_frame
+from ...detector.tracker import Tracker
+from .clip import Size
+from .contestant import DETECT, TRACK, Runner
+from .results import Stage
 
 
 @dataclass(frozen=True)

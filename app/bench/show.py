@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from facesieve.app.bench.results import Benchmark, Row
-from facesieve.app.terminal import table
+from ..terminal import table
+from .results import Benchmark, Row
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

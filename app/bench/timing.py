@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from facesieve.app.bench.clip import Shot
-from facesieve.app.bench.contestant import Runner
+from .clip import Shot
+from .contestant import Runner
 
 Key = TypeVar("Key", bound=Hashable)
 

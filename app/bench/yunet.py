@@ -9,10 +9,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from facesieve.app.bench.clip import Size
-from facesieve.app.bench.contestant import DETECT, Contestant, Runner
-from facesieve.app.errors import reason
-from facesieve.errors import ModelError
+from ...errors import ModelError
+from ..errors import reason
+from .clip import Size
+from .contestant import DETECT, Contestant, Runner
 
 _STRIDES = (8, 16, 32)
 _OUTPUTS = [f"{kind}_{stride}" for stride in _STRIDES for kind in ("cls", "obj", "bbox", "kps")]

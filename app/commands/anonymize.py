@@ -8,10 +8,10 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from facesieve.app import defaults
-from facesieve.app.commands import options
-from facesieve.app.commands.options import FILE, arguments_for
-from facesieve.configs import PRESETS
+from ...configs import PRESETS
+from .. import defaults
+from . import options
+from .options import FILE, arguments_for
 
 log = logging.getLogger(__name__)
 
@@ -65,17 +65,17 @@ def anonymize(
     """
     _check_usage(click.get_current_context())
 
-    from facesieve.app.anonymize.choice import Choice
-    from facesieve.app.anonymize.corrections import Corrections, TrackFileError
-    from facesieve.app.anonymize.pipeline import find_masks, sensitive_tracker
-    from facesieve.app.anonymize.review import Review
-    from facesieve.app.anonymize.styles import STYLES
-    from facesieve.app.job import Job
-    from facesieve.app.outputs.media import media_writer, virtual_camera_if
-    from facesieve.app.outputs.output import check_destinations
-    from facesieve.app.outputs.tracks import TrackWriter
-    from facesieve.app.outputs.window import window_if_possible
-    from facesieve.app.sources.opening import open_source
+    from ..anonymize.choice import Choice
+    from ..anonymize.corrections import Corrections, TrackFileError
+    from ..anonymize.pipeline import find_masks, sensitive_tracker
+    from ..anonymize.review import Review
+    from ..anonymize.styles import STYLES
+    from ..job import Job
+    from ..outputs.media import media_writer, virtual_camera_if
+    from ..outputs.output import check_destinations
+    from ..outputs.tracks import TrackWriter
+    from ..outputs.window import window_if_possible
+    from ..sources.opening import open_source
 
     paint = STYLES[settings["style"]]
     with open_source(name, **arguments_for(open_source, settings)) as source:

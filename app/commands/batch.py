@@ -8,9 +8,9 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from facesieve.app import defaults
-from facesieve.app.commands import options
-from facesieve.configs import DEFAULT_PRESET, PRESETS
+from ...configs import DEFAULT_PRESET, PRESETS
+from .. import defaults
+from . import options
 
 _MASKING_OPTIONS = ("style", "crf", "speed", "mute")
 
@@ -57,10 +57,10 @@ def batch(
             raise click.UsageError("--jobs is for local processes; with --scheduler, the cluster's workers are used")
         options.require_extra("cluster", "distributed")
 
-    from facesieve.app.batch.plan import Plan
-    from facesieve.app.batch.recipe import make_recipe
-    from facesieve.app.batch.running import run_batch
-    from facesieve.app.batch.summary import FAILED, SUMMARY, UNFINISHED, totals
+    from ..batch.plan import Plan
+    from ..batch.recipe import make_recipe
+    from ..batch.running import run_batch
+    from ..batch.summary import FAILED, SUMMARY, UNFINISHED, totals
 
     preset = preset or (defaults.ANONYMIZE_PRESET if anonymize else DEFAULT_PRESET)
     recipe = make_recipe(masking if anonymize else None, preset, **settings)

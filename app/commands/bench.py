@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
-from facesieve.app.commands import options
-from facesieve.app.commands.options import FILE, SIZE, arguments_for
-from facesieve.configs import PRESETS
+from ...configs import PRESETS
+from . import options
+from .options import FILE, SIZE, arguments_for
 
 
 @click.command()
@@ -48,16 +48,16 @@ def bench(
     SOURCE is whatever `run` takes, and `demo` by default. Repeat --preset, --resolution or --threads to time every
     combination.
     """
-    from facesieve.app.bench import show
-    from facesieve.app.bench.clip import read_clip
-    from facesieve.app.bench.measure import measure
-    from facesieve.app.bench.presets import Preset
-    from facesieve.app.bench.yunet import peers
-    from facesieve.app.outputs.output import check_destinations
-    from facesieve.app.outputs.plot import PlotWriter
-    from facesieve.app.sources.frame import check_size
-    from facesieve.app.sources.opening import open_source
-    from facesieve.detector import Detector
+    from ...detector.detector import Detector
+    from ..bench import show
+    from ..bench.clip import read_clip
+    from ..bench.measure import measure
+    from ..bench.presets import Preset
+    from ..bench.yunet import peers
+    from ..outputs.output import check_destinations
+    from ..outputs.plot import PlotWriter
+    from ..sources.frame import check_size
+    from ..sources.opening import open_source
 
     for width, height in sizes:
         check_size(f"{width}x{height}", width, height)

@@ -2,14 +2,14 @@
 
 import click
 
-from facesieve.app.commands import options
+from . import options
 
 
 @click.command()
 @options.backend
 def cameras(backend: str | None) -> None:
     """List the cameras, by the numbers that `run` takes."""
-    from facesieve.app.sources.camera import list_cameras
+    from ..sources.camera import list_cameras
 
     found = list_cameras(backend)
     for camera in found:

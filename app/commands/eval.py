@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from facesieve.app.commands import options
-from facesieve.app.commands.options import FILE, TIME, arguments_for
-from facesieve.errors import DataError
+from ...errors import DataError
+from . import options
+from .options import FILE, TIME, arguments_for
 
 if TYPE_CHECKING:
-    from facesieve.app.evaluation.detection import DetectionScores
-    from facesieve.app.evaluation.tracking import TrackScores
+    from ..evaluation.detection import DetectionScores
+    from ..evaluation.tracking import TrackScores
 
 
 @click.command("eval")
@@ -62,13 +62,13 @@ def _score_images(
     force: bool,
     **settings: Any,
 ) -> "DetectionScores":
-    from facesieve.app.evaluation.detection import detect_all, draw_curve, score_detections
-    from facesieve.app.evaluation.matching import match
-    from facesieve.app.evaluation.misses import draw_misses
-    from facesieve.app.outputs.output import check_destinations
-    from facesieve.app.outputs.plot import PlotWriter
-    from facesieve.detector import Detector
-    from facesieve.models.training.coco import read_coco
+    from ...detector.detector import Detector
+    from ...models.datasets.coco import read_coco
+    from ..evaluation.detection import detect_all, draw_curve, score_detections
+    from ..evaluation.matching import match
+    from ..evaluation.misses import draw_misses
+    from ..outputs.output import check_destinations
+    from ..outputs.plot import PlotWriter
 
     if not (images := read_coco(data, categories)):
         raise DataError(f"{data} lists no images")
@@ -89,10 +89,10 @@ def _score_images(
 def _score_video(
     data: Path, labels: Path | None, categories: tuple[str, ...], iou: float, end: float | None, **settings: Any
 ) -> "TrackScores":
-    from facesieve.app.evaluation.mot import labels_beside, read_mot
-    from facesieve.app.evaluation.tracking import check_length, follow, score_tracks
-    from facesieve.app.sources.opening import open_source
-    from facesieve.tracker import Tracker
+    from ...detector.tracker import Tracker
+    from ..evaluation.mot import labels_beside, read_mot
+    from ..evaluation.tracking import check_length, follow, score_tracks
+    from ..sources.opening import open_source
 
     with open_source(data, end=end) as source:
         labels = labels or labels_beside(data)

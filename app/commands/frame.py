@@ -7,8 +7,8 @@ from typing import Any
 
 import click
 
-from facesieve.app.commands import options
-from facesieve.app.commands.options import FILE, arguments_for
+from . import options
+from .options import FILE, arguments_for
 
 log = logging.getLogger(__name__)
 
@@ -61,19 +61,19 @@ def frame(name: str, output_size: tuple[int, int], output: Path | None, **settin
 
     SOURCE is as for `facesieve run`, and camera 0 by default.
     """
-    import facesieve
-    from facesieve.app.framing.cast import Cast
-    from facesieve.app.framing.cropping import cropped, shots
-    from facesieve.app.job import Job
-    from facesieve.app.outputs.canvas import paint_nothing
-    from facesieve.app.outputs.media import media_writer, virtual_camera_if
-    from facesieve.app.outputs.output import check_destinations
-    from facesieve.app.outputs.window import window_if_possible
-    from facesieve.app.sources.opening import open_source
+    from ...detector.tracker import Tracker
+    from ..framing.cast import Cast
+    from ..framing.cropping import cropped, shots
+    from ..job import Job
+    from ..outputs.canvas import paint_nothing
+    from ..outputs.media import media_writer, virtual_camera_if
+    from ..outputs.output import check_destinations
+    from ..outputs.window import window_if_possible
+    from ..sources.opening import open_source
 
     with open_source(name, **arguments_for(open_source, settings)) as source:
         check_destinations([output], [source.path, settings["config"], settings["model"]], settings["force"])
-        tracker = facesieve.Tracker(**arguments_for(facesieve.Tracker, settings))
+        tracker = Tracker(**arguments_for(Tracker, settings))
         outputs = virtual_camera_if(settings["virtual_camera"], source, paint_nothing)
         if output:
             outputs.append(media_writer(output, source, paint_nothing, **arguments_for(media_writer, settings)))

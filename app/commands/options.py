@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import click
 
-from facesieve.app import defaults
-from facesieve.configs import DEFAULT_PRESET, PRESETS
+from ...configs import DEFAULT_PRESET, PRESETS
+from .. import defaults
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

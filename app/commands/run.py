@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from facesieve.app.commands import options
-from facesieve.app.commands.options import FILE, arguments_for
+from . import options
+from .options import FILE, arguments_for
 
 log = logging.getLogger(__name__)
 
@@ -31,16 +31,16 @@ def run(name: str, output: Path | None, tracks: Path | None, report: Path | None
 
     SOURCE is a camera's number (0 by default) or device path, an RTSP or HTTP URL, a file, or `demo`.
     """
-    import facesieve
-    from facesieve.app.job import Job
-    from facesieve.app.outputs.media import media_writer
-    from facesieve.app.outputs.output import Output, check_destinations
-    from facesieve.app.outputs.overlay import draw_faces
-    from facesieve.app.outputs.tracks import TrackWriter
-    from facesieve.app.outputs.window import window_if_possible
-    from facesieve.app.report.writer import ReportWriter
-    from facesieve.app.sources.opening import open_source
-    from facesieve.app.tracking import Follower
+    from ...detector.tracker import Tracker
+    from ..job import Job
+    from ..outputs.media import media_writer
+    from ..outputs.output import Output, check_destinations
+    from ..outputs.overlay import draw_faces
+    from ..outputs.tracks import TrackWriter
+    from ..outputs.window import window_if_possible
+    from ..report.writer import ReportWriter
+    from ..sources.opening import open_source
+    from ..tracking import Follower
 
     tracks_file = None if tracks == Path("-") else tracks
     files = [output, tracks_file, report]
@@ -53,7 +53,7 @@ def run(name: str, output: Path | None, tracks: Path | None, report: Path | None
             outputs.append(media_writer(output, source, draw_faces, **arguments_for(media_writer, settings)))
         if report:
             outputs.append(ReportWriter(report, source))
-        follow = Follower(facesieve.Tracker(**arguments_for(facesieve.Tracker, settings)))
+        follow = Follower(Tracker(**arguments_for(Tracker, settings)))
         if settings["show"]:
             outputs += window_if_possible(source, draw_faces, follow)
         job = Job(source)

@@ -9,8 +9,8 @@ from types import ModuleType
 
 import click
 
-from facesieve.app.commands import options
-from facesieve.app.errors import OutputError
+from ..errors import OutputError
+from . import options
 
 _WINDOWS, _QUICK_WINDOWS = 7000, 1000
 _SECOND_SET_WINDOWS, _QUICK_SECOND_SET_WINDOWS = 100_000, 10_000
@@ -65,8 +65,8 @@ def vmse(
     _check(out, "vmse", force)
     import numpy as np
 
-    from facesieve.models.training.studies import vmse
-    from facesieve.models.training.studies.windows import cut_scan, cut_sets
+    from ...models.studies import vmse
+    from ...models.studies.windows import cut_scan, cut_sets
 
     sampled = _QUICK_SECOND_SET_WINDOWS if quick else _SECOND_SET_WINDOWS
     other = cut_scan(also_test, sampled, np.random.default_rng(seed)) if also_test else None
@@ -82,8 +82,8 @@ def polyvote(data: tuple[Path, ...], out: Path, quick: bool, windows: int | None
     _check(out, "polyvote", force)
     import numpy as np
 
-    from facesieve.models.training.studies import polyvote
-    from facesieve.models.training.studies.windows import cut_sets
+    from ...models.studies import polyvote
+    from ...models.studies.windows import cut_sets
 
     rng = np.random.default_rng(seed)
     sets = cut_sets(data, _set_size(windows, quick), rng)
@@ -104,7 +104,7 @@ def _write(out: Path, name: str, module: ModuleType, measure: Callable[[], dict]
     """The folder is tried before the long work, and files move in only once all are whole."""
     import numpy as np
 
-    from facesieve.app.outputs.output import writing
+    from ..outputs.output import writing
 
     with writing(out):
         out.mkdir(parents=True, exist_ok=True)

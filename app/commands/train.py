@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from facesieve.app.commands import options
+from . import options
 
 
 @click.command()
@@ -33,9 +33,9 @@ def train(
     options.require_extra("train", "torch", "sklearn")
     import torch
 
-    from facesieve.app.outputs.output import check_destinations
-    from facesieve.models.training import pipeline
-    from facesieve.models.training.recipe import load_recipe
+    from ...models.training import pipeline
+    from ...models.training.recipe import load_recipe
+    from ..outputs.output import check_destinations
 
     check_destinations([out], [recipe], force)
     torch.set_num_threads(threads)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from facesieve.app.evaluation.matching import Matching
-from facesieve.app.sources.still import read_image
-from facesieve.app.terminal import progress_bar, table
-from facesieve.configs.schema import Config
-from facesieve.detector import Detector
-from facesieve.errors import DataError
-from facesieve.faces import Faces
-from facesieve.models.training.coco import LabelledImage
+from ...configs.schema import Config
+from ...detector.detector import Detector
+from ...detector.faces import Faces
+from ...errors import DataError
+from ...models.datasets.coco import LabelledImage
+from ..sources.still import read_image
+from ..terminal import progress_bar, table
+from .matching import Matching
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,8 +12,8 @@ import numpy as np
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from facesieve.faces import Faces
-from facesieve.models.training.coco import LabelledImage
+from ...detector.faces import Faces
+from ...models.datasets.coco import LabelledImage
 
 
 class Mark(NamedTuple):

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from facesieve.app.evaluation.matching import Mark, Matching
-from facesieve.app.sources.still import read_image
-from facesieve.models.training.coco import LabelledImage
+from ...models.datasets.coco import LabelledImage
+from ..sources.still import read_image
+from .matching import Mark, Matching
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

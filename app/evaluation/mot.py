@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
-from facesieve.errors import DataError
-from facesieve.models.training.coco import Length, face_categories, read_label_text
+from ...errors import DataError
+from ...models.datasets.coco import Length, face_categories, read_label_text
 
 # With ten columns, as in MOT15, the eighth is a position in the world.
 _COLUMNS_WITH_A_CLASS = (8, 9)

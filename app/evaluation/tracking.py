@@ -10,13 +10,13 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from trackers.eval import box_ioa, box_iou, compute_clear_metrics, compute_hota_metrics, compute_identity_metrics
 
-from facesieve.app.evaluation.mot import UNLABELLED, LabelledFrame
-from facesieve.app.sources.source import Source
-from facesieve.app.terminal import progress_bar, table
-from facesieve.app.tracking import track
-from facesieve.errors import DataError
-from facesieve.faces import Faces
-from facesieve.tracker import Tracker
+from ...detector.faces import Faces
+from ...detector.tracker import Tracker
+from ...errors import DataError
+from ..sources.source import Source
+from ..terminal import progress_bar, table
+from ..tracking import track
+from .mot import UNLABELLED, LabelledFrame
 
 log = logging.getLogger(__name__)
 

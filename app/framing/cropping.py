@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from facesieve.app.framing.cast import Cast
-from facesieve.app.framing.operator import Operator
-from facesieve.app.sources.frame import Frame
-from facesieve.app.sources.source import Source
-from facesieve.app.tracking import Follower
-from facesieve.faces import Faces
+from ...detector.faces import Faces
+from ..sources.frame import Frame
+from ..sources.source import Source
+from ..tracking import Follower
+from .cast import Cast
+from .operator import Operator
 
 if TYPE_CHECKING:
-    from facesieve.tracker import Tracker
+    from ...detector.tracker import Tracker
 
 
 def shots(source: Source, tracker: "Tracker", aspect: float, cast: Cast) -> Iterator[tuple[Frame, Faces, np.ndarray]]:

@@ -5,8 +5,8 @@ from collections import deque
 
 import numpy as np
 
-from facesieve.app.framing.cast import Cast
-from facesieve.app.framing.composition import Composer
+from .cast import Cast
+from .composition import Composer
 
 # How far the best shot may stray before the camera stirs: in the shot's heights, and as a ratio of heights.
 _DEAD_ZONE, _DEAD_ZOOM = 0.15, 1.3

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from facesieve.faces import Faces
+from ...detector.faces import Faces
 
 Colour = tuple[int, int, int]
 Point = Sequence[float] | np.ndarray

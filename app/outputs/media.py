@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from facesieve.app.defaults import CRF, ENCODER_SPEED
-from facesieve.app.outputs.canvas import Paint
-from facesieve.app.outputs.output import Output
-from facesieve.app.outputs.still import StillWriter
-from facesieve.app.outputs.video import VideoWriter
-from facesieve.app.sources.source import Source
+from ..defaults import CRF, ENCODER_SPEED
+from ..sources.source import Source
+from .canvas import Paint
+from .output import Output
+from .still import StillWriter
+from .video import VideoWriter
 
 
 def media_writer(
@@ -21,6 +21,6 @@ def virtual_camera_if(wanted: bool, source: Source, paint: Paint) -> list[Output
     """Put it first among the outputs, so that a missing driver ends the run before any file is touched."""
     if not wanted:
         return []
-    from facesieve.app.outputs.virtual_camera import VirtualCamera
+    from .virtual_camera import VirtualCamera
 
     return [VirtualCamera(source, paint)]

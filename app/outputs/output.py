@@ -8,9 +8,9 @@ from itertools import combinations, product
 from pathlib import Path
 from typing import Self, TypeVar
 
-from facesieve.app.errors import OutputError, reason
-from facesieve.app.sources.frame import Frame
-from facesieve.faces import Faces
+from ...detector.faces import Faces
+from ..errors import OutputError, reason
+from ..sources.frame import Frame
 
 Kind = TypeVar("Kind")
 

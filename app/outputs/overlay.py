@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from facesieve.app.outputs.canvas import Canvas, Colour
-from facesieve.faces import Faces
+from ...detector.faces import Faces
+from .canvas import Canvas, Colour
 
 # All light enough to carry dark text.
 _PALETTE = ((0, 200, 255), (255, 200, 80), (120, 230, 90), (200, 130, 255), (70, 150, 255), (240, 240, 120))

@@ -6,9 +6,9 @@ import numpy as np
 from av.video.frame import PictureType
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 
-from facesieve.app.outputs.canvas import Canvas, Paint, Plane
-from facesieve.app.sources.frame import Frame
-from facesieve.faces import Faces
+from ...detector.faces import Faces
+from ..sources.frame import Frame
+from .canvas import Canvas, Paint, Plane
 
 COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from facesieve.app.outputs.output import by_ending, writing
+from .output import by_ending, writing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

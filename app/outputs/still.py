@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from facesieve.app.outputs.canvas import Paint, painted
-from facesieve.app.outputs.output import Output, by_ending, writing
-from facesieve.app.sources.frame import Frame
-from facesieve.app.sources.still import IMAGE_FORMATS
-from facesieve.faces import Faces
+from ...detector.faces import Faces
+from ..sources.frame import Frame
+from ..sources.still import IMAGE_FORMATS
+from .canvas import Paint, painted
+from .output import Output, by_ending, writing
 
 
 class StillWriter(Output):

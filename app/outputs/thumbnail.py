@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from facesieve.app.sources.frame import Frame
+from ..sources.frame import Frame
 
 
 def thumbnail(frame: Frame, box: np.ndarray, side: int, margin: float = 1.0) -> np.ndarray:

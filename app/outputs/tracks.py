@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from facesieve.app.outputs.output import Output, by_ending, writing
-from facesieve.app.sources.frame import Frame
-from facesieve.faces import Faces
+from ...detector.faces import Faces
+from ..sources.frame import Frame
+from .output import Output, by_ending, writing
 
 _LANDMARKS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
 _COLUMNS = ("frame", "time", "id", "x1", "y1", "x2", "y2", "score", *(f"{n}_{a}" for n in _LANDMARKS for a in "xy"))

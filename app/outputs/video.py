@@ -11,15 +11,15 @@ from tempfile import TemporaryDirectory
 
 import av
 
-from facesieve.app.defaults import CRF, ENCODER_SPEED
-from facesieve.app.errors import reason
-from facesieve.app.outputs.canvas import Paint
-from facesieve.app.outputs.output import Output, by_ending, writing
-from facesieve.app.outputs.picture import COLOUR_TAGS, PictureMaker
-from facesieve.app.outputs.sound import add_track
-from facesieve.app.sources.frame import Frame
-from facesieve.app.sources.source import Source
-from facesieve.faces import Faces
+from ...detector.faces import Faces
+from ..defaults import CRF, ENCODER_SPEED
+from ..errors import reason
+from ..sources.frame import Frame
+from ..sources.source import Source
+from .canvas import Paint
+from .output import Output, by_ending, writing
+from .picture import COLOUR_TAGS, PictureMaker
+from .sound import add_track
 
 log = logging.getLogger(__name__)
 

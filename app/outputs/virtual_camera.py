@@ -5,12 +5,12 @@ import sys
 
 from pyvirtualcam import Camera, PixelFormat
 
-from facesieve.app.errors import OutputError
-from facesieve.app.outputs.canvas import Paint, painted
-from facesieve.app.outputs.output import Output, writing
-from facesieve.app.sources.frame import Frame, with_square_pixels
-from facesieve.app.sources.source import Source
-from facesieve.faces import Faces
+from ...detector.faces import Faces
+from ..errors import OutputError
+from ..sources.frame import Frame, with_square_pixels
+from ..sources.source import Source
+from .canvas import Paint, painted
+from .output import Output, writing
 
 log = logging.getLogger(__name__)
 

@@ -16,16 +16,16 @@ from threading import Lock, Thread
 
 import numpy as np
 
-from facesieve.app.errors import OutputError, WindowError
-from facesieve.app.outputs import viewer
-from facesieve.app.outputs.canvas import Canvas, Paint, Plane, painted
-from facesieve.app.outputs.output import Output
-from facesieve.app.outputs.overlay import draw_status, draw_survivors
-from facesieve.app.outputs.still import write_image
-from facesieve.app.sources.frame import Frame, with_square_pixels
-from facesieve.app.sources.source import Source
-from facesieve.app.tracking import Follower
-from facesieve.faces import Faces
+from ...detector.faces import Faces
+from ..errors import OutputError, WindowError
+from ..sources.frame import Frame, with_square_pixels
+from ..sources.source import Source
+from ..tracking import Follower
+from . import viewer
+from .canvas import Canvas, Paint, Plane, painted
+from .output import Output
+from .overlay import draw_status, draw_survivors
+from .still import write_image
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from facesieve.app.outputs.thumbnail import thumbnail
-from facesieve.app.sources.frame import Frame
-from facesieve.faces import Face, Faces
+from ...detector.faces import Face, Faces
+from ..outputs.thumbnail import thumbnail
+from ..sources.frame import Frame
 
 _LONGEST_BLINK = 0.5  # seconds unseen that do not end an interval
 # A track is no person unless it was seen for this many seconds, or is beyond doubt in every frame on average.

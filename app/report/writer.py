@@ -8,13 +8,13 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from facesieve.app.outputs.output import Output, by_ending, writing
-from facesieve.app.outputs.overlay import colour_of
-from facesieve.app.outputs.thumbnail import clock
-from facesieve.app.report.appearances import Appearance, Appearances
-from facesieve.app.sources.frame import Frame
-from facesieve.app.sources.source import Source
-from facesieve.faces import Faces
+from ...detector.faces import Faces
+from ..outputs.output import Output, by_ending, writing
+from ..outputs.overlay import colour_of
+from ..outputs.thumbnail import clock
+from ..sources.frame import Frame
+from ..sources.source import Source
+from .appearances import Appearance, Appearances
 
 _TICKS = 6  # at most, and so spaced by the least of these seconds that will do, or by whole hours
 _STEPS = (0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800)

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import cv2
 
-from facesieve.app.defaults import CAMERA_BACKENDS
-from facesieve.app.errors import SourceError
-from facesieve.app.sources.frame import Frame, check_size
-from facesieve.app.sources.live import ConnectionLostError, LiveSource
-from facesieve.app.sources.source import TIMEOUT, USUAL_RATE, Span
+from ..defaults import CAMERA_BACKENDS
+from ..errors import SourceError
+from .frame import Frame, check_size
+from .live import ConnectionLostError, LiveSource
+from .source import TIMEOUT, USUAL_RATE, Span
 
 log = logging.getLogger(__name__)
 

@@ -13,12 +13,12 @@ import av
 from av.format import Flags
 from av.stream import Disposition
 
-from facesieve.app.errors import SourceError, reason
-from facesieve.app.redaction import redact
-from facesieve.app.sources.frame import check_size
-from facesieve.app.sources.sound import Sound, SoundPacket
-from facesieve.app.sources.source import TIMEOUT, USUAL_RATE
-from facesieve.frames import MAX_PIXELS
+from ...detector.frames import MAX_PIXELS
+from ..errors import SourceError, reason
+from ..redaction import redact
+from .frame import check_size
+from .sound import Sound, SoundPacket
+from .source import TIMEOUT, USUAL_RATE
 
 # FFmpeg takes any text file for a video of that text.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from facesieve.app.sources.frame import Frame
-from facesieve.app.sources.source import Source, Span
-from facesieve.app.sources.still import read_image
+from .frame import Frame
+from .source import Source, Span
+from .still import read_image
 
 _WIDTH, _HEIGHT, _RATE, _SECONDS = 640, 480, 30, 15
 _HEAD_AND_SHOULDERS = np.s_[0:440, 86:446]

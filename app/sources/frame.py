@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from facesieve.app.errors import SourceError
-from facesieve.frames import MAX_PIXELS
+from ...detector.frames import MAX_PIXELS
+from ..errors import SourceError
 
 if TYPE_CHECKING:
     import av

@@ -7,9 +7,9 @@ from abc import abstractmethod
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 
-from facesieve.app.errors import SourceError
-from facesieve.app.sources.frame import Frame
-from facesieve.app.sources.source import Source, Span
+from ..errors import SourceError
+from .frame import Frame
+from .source import Source, Span
 
 log = logging.getLogger(__name__)
 

@@ -6,16 +6,16 @@ import re
 import stat
 from pathlib import Path
 
-from facesieve.app.defaults import RECONNECT_SECONDS
-from facesieve.app.errors import SourceError, reason
-from facesieve.app.redaction import is_url, redact
-from facesieve.app.sources.camera import Camera
-from facesieve.app.sources.container import Container
-from facesieve.app.sources.demo import Demo
-from facesieve.app.sources.source import Source, Span
-from facesieve.app.sources.still import IMAGE_FORMATS, Still
-from facesieve.app.sources.stream import Stream, is_live
-from facesieve.app.sources.video import Video
+from ..defaults import RECONNECT_SECONDS
+from ..errors import SourceError, reason
+from ..redaction import is_url, redact
+from .camera import Camera
+from .container import Container
+from .demo import Demo
+from .source import Source, Span
+from .still import IMAGE_FORMATS, Still
+from .stream import Stream, is_live
+from .video import Video
 
 SourceName = int | str | os.PathLike[str]
 

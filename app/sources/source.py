@@ -10,10 +10,10 @@ from pathlib import Path
 from threading import Thread
 from typing import ClassVar, Self
 
-from facesieve.app.errors import SourceError
-from facesieve.app.sources.frame import Frame
-from facesieve.app.sources.handoff import Handoff
-from facesieve.app.sources.sound import Sound
+from ..errors import SourceError
+from .frame import Frame
+from .handoff import Handoff
+from .sound import Sound
 
 # Seconds of silence after which a camera or a connection counts as lost.
 TIMEOUT = 5.0

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from facesieve.app.errors import SourceError, reason
-from facesieve.app.sources.frame import Frame, too_large
-from facesieve.app.sources.plain_jpeg import plain_jpeg
-from facesieve.app.sources.source import Source, Span
-from facesieve.frames import MAX_PIXELS
+from ...detector.frames import MAX_PIXELS
+from ..errors import SourceError, reason
+from .frame import Frame, too_large
+from .plain_jpeg import plain_jpeg
+from .source import Source, Span
 
 IMAGE_FORMATS = {
     ".jpg": "JPEG",

@@ -8,11 +8,11 @@ from itertools import takewhile
 import av
 from av.format import Flags
 
-from facesieve.app.sources.container import Container, Decoded, describe
-from facesieve.app.sources.frame import Frame
-from facesieve.app.sources.live import ConnectionLostError, LiveSource
-from facesieve.app.sources.source import Span
-from facesieve.app.sources.upright import Upright
+from .container import Container, Decoded, describe
+from .frame import Frame
+from .live import ConnectionLostError, LiveSource
+from .source import Span
+from .upright import Upright
 
 # These come in segments of several seconds, and not frame by frame.
 _SEGMENTED = {"hls", "dash"}

@@ -3,7 +3,7 @@
 from pathlib import Path
 from uuid import UUID
 
-from facesieve.app.sources.container import Container
+from .container import Container
 
 # What a writer that cannot go back to the header leaves there as an AVI's frame count.
 _AVI_UNKNOWN_COUNT = 2**30

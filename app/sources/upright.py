@@ -12,8 +12,8 @@ import av.filter
 import numpy as np
 from av.video.reformatter import ColorTrc
 
-from facesieve.app.sources.container import Decoded
-from facesieve.app.sources.frame import Frame
+from .container import Decoded
+from .frame import Frame
 
 _HDR = (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
 _TONE_MAP = "out_transfer=bt709:out_primaries=bt709:out_color_matrix=bt709:out_range=tv:intent=perceptual"

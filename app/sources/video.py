@@ -7,12 +7,12 @@ from pathlib import Path
 import av
 from av.format import Flags
 
-from facesieve.app.errors import SourceError, TruncatedError
-from facesieve.app.sources.container import Container, Decoded, describe
-from facesieve.app.sources.frame import Frame
-from facesieve.app.sources.source import Source, Span
-from facesieve.app.sources.truncation import promises_more
-from facesieve.app.sources.upright import Upright
+from ..errors import SourceError, TruncatedError
+from .container import Container, Decoded, describe
+from .frame import Frame
+from .source import Source, Span
+from .truncation import promises_more
+from .upright import Upright
 
 # Seconds to read on either side of the span, since neither sound nor reordered pictures lie exactly at their time.
 _MARGIN = 1.0

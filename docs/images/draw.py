@@ -7,9 +7,9 @@ import numpy as np
 
 from facesieve import Detector, Tracker
 from facesieve.app import open_source
-from facesieve.candidates import corners
-from facesieve.frames import as_frame
-from facesieve.pyramid import STRIDE, count_windows
+from facesieve.detector.cascade.candidates import corners
+from facesieve.detector.cascade.pyramid import STRIDE, count_windows
+from facesieve.detector.frames import as_frame
 
 GREEN, ORANGE, WHITE = (90, 230, 90), (40, 150, 255), (255, 255, 255)
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from facesieve.candidates import COLUMNS, HEIGHT, LANDMARKS, LOGIT, WIDTH, X, Y
-from facesieve.crops import luma, normalise, sample
-from facesieve.models.training.examples import BACKGROUND
-from facesieve.models.training.pages import SIDE, Pages
-from facesieve.modules.experts import GATE, MIRRORED_LANDMARKS
-from facesieve.resampling import blend
-from facesieve.vector import LANES, WORD, clip, floats, inlined, ints, kernel, load, load_words, store_words
+from ...detector.cascade.candidates import COLUMNS, HEIGHT, LANDMARKS, LOGIT, WIDTH, X, Y
+from ...detector.cascade.crops import luma, normalise, sample
+from ...detector.cascade.modules.experts import GATE, MIRRORED_LANDMARKS
+from ...detector.cascade.resampling import blend
+from ...detector.simd import LANES, WORD, clip, floats, inlined, ints, kernel, load, load_words, store_words
+from .examples import BACKGROUND
+from .pages import SIDE, Pages
 
 # The columns of the table that says how to damage each crop.
 _BLUR_ACROSS, _BLUR_DOWN, _SATURATION, _CURVE, _HAZE, _NOISE, _NOISE_AT, _NOISE_STEP = range(8)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from facesieve.models.training.pages import SIDE, Pages
-from facesieve.pyramid import FACE_HEIGHT, FACE_WIDTH
+from ...detector.cascade.pyramid import FACE_HEIGHT, FACE_WIDTH
+from .pages import SIDE, Pages
 
 BACKGROUND = -1
 # `face` indexes the pages' boxes, or is BACKGROUND. `error` is how wrong the network has lately been there.

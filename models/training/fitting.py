@@ -9,14 +9,14 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from facesieve.errors import DataError
-from facesieve.models import Model, Weights
-from facesieve.models.training.augment import render
-from facesieve.models.training.examples import BACKGROUND, EXAMPLE, choose, labelled_faces
-from facesieve.models.training.mining import calibrate_prenetwork, mine, random_background
-from facesieve.models.training.networks import CropLearner, WindowLearner
-from facesieve.models.training.pages import Pages
-from facesieve.models.training.recipe import Recipe, Step
+from ...detector.nn.model_file import Model, Weights
+from ...errors import DataError
+from .augment import render
+from .examples import BACKGROUND, EXAMPLE, choose, labelled_faces
+from .mining import calibrate_prenetwork, mine, random_background
+from .networks import CropLearner, WindowLearner
+from .pages import Pages
+from .recipe import Recipe, Step
 
 _FACE_SHARE = 0.45
 _BATCHES_PER_DRAW = 64  # how long the examples' priorities may go stale

@@ -3,8 +3,8 @@
 from torch import Tensor
 from torch.nn import functional
 
-from facesieve.candidates import LANDMARKS, LOGIT, X
-from facesieve.modules.experts import GATE
+from ...detector.cascade.candidates import LANDMARKS, LOGIT, X
+from ...detector.cascade.modules.experts import GATE
 
 _BOX_WEIGHT, _LANDMARK_WEIGHT, _POSE_WEIGHT = 1.0, 0.25, 0.1
 

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from facesieve.candidates import COLUMNS, HEIGHT, LOGIT, WIDTH, X, Y, one_for_each_face, overlap
-from facesieve.cascade import Cascade
-from facesieve.configs.schema import Config, Prenetwork, Stage
-from facesieve.frames import as_frame
-from facesieve.models import Model, Weights
-from facesieve.models.training.examples import BACKGROUND, EXAMPLE, priority, random_boxes
-from facesieve.models.training.pages import SIDE, Pages
-from facesieve.models.training.recipe import Recipe
-from facesieve.modules import Scene, build_module
-from facesieve.modules.experts import count_experts
-from facesieve.vector import kernel
+from ...configs.schema import Config, Prenetwork, Stage
+from ...detector.cascade.candidates import COLUMNS, HEIGHT, LOGIT, WIDTH, X, Y, one_for_each_face, overlap
+from ...detector.cascade.cascade import Cascade
+from ...detector.cascade.modules import Scene, build_module
+from ...detector.cascade.modules.experts import count_experts
+from ...detector.frames import as_frame
+from ...detector.nn.model_file import Model, Weights
+from ...detector.simd import kernel
+from .examples import BACKGROUND, EXAMPLE, priority, random_boxes
+from .pages import SIDE, Pages
+from .recipe import Recipe
 
 UNDECIDED = -2
 FRAMES_PER_PAGE = SIDE * SIDE / (640 * 480)

@@ -7,19 +7,19 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facesieve.candidates import COLUMNS, LOGIT, X
-from facesieve.crops import crop_pattern, grid_pattern
-from facesieve.models import Layer, Weights
-from facesieve.models.training.augment import normalise_all
-from facesieve.models.training.examples import WINDOW_FACE_SIZE
-from facesieve.models.training.losses import expert_loss
-from facesieve.models.training.recipe import Crop, Step
-from facesieve.models.training.vmse import vmse_gradient
-from facesieve.modules.context import SIDE
-from facesieve.prenetwork import HIDDEN_UNITS
-from facesieve.products import BRIGHTEST, LONGEST_RUN, RUN_WEIGHT_LIMIT, heaviest_runs, in_whole_words
-from facesieve.pyramid import REACH, STRIDE, WINDOW_HEIGHT, WINDOW_WIDTH
-from facesieve.vector import WORD
+from ...detector.cascade.candidates import COLUMNS, LOGIT, X
+from ...detector.cascade.crops import crop_pattern, grid_pattern
+from ...detector.cascade.modules.context import SIDE
+from ...detector.cascade.prenetwork import HIDDEN_UNITS
+from ...detector.cascade.pyramid import REACH, STRIDE, WINDOW_HEIGHT, WINDOW_WIDTH
+from ...detector.nn.matmul import BRIGHTEST, LONGEST_RUN, RUN_WEIGHT_LIMIT, heaviest_runs, in_whole_words
+from ...detector.nn.model_file import Layer, Weights
+from ...detector.simd import WORD
+from .augment import normalise_all
+from .examples import WINDOW_FACE_SIZE
+from .losses import expert_loss
+from .recipe import Crop, Step
+from .vmse import vmse_gradient
 
 _RIM = 2 * REACH * STRIDE
 _FLOORS = {"floor": 0.25, "floor_share": 1 / 32}

@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
-from facesieve.errors import DataError
-from facesieve.models.training.coco import LabelledImage
+from ...errors import DataError
+from ..datasets.coco import LabelledImage
 
 SIDE = 1024
 SMALLEST_FACE = 10  # narrower faces are left undecided

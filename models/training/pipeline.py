@@ -9,14 +9,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facesieve.errors import ConfigError
-from facesieve.models import Model, Weights, load_model, save_model
-from facesieve.models.training.coco import LabelledImage, read_coco
-from facesieve.models.training.fitting import Fitting
-from facesieve.models.training.mining import calibrate, calibrate_prenetwork
-from facesieve.models.training.pages import Pages, build_pages, is_held_out
-from facesieve.models.training.polyvote import fit_polyvote
-from facesieve.models.training.recipe import Recipe, Step, VoteStep
+from ...detector.nn.model_file import Model, Weights, load_model, save_model
+from ...errors import ConfigError
+from ..datasets.coco import LabelledImage, read_coco
+from .fitting import Fitting
+from .mining import calibrate, calibrate_prenetwork
+from .pages import Pages, build_pages, is_held_out
+from .polyvote import fit_polyvote
+from .recipe import Recipe, Step, VoteStep
 
 log = logging.getLogger("facesieve")
 

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
-from facesieve.modules.polyvote import LARGEST_POWER, safe_log
+from ...detector.cascade.modules.polyvote import LARGEST_POWER, safe_log
 
 _SPREAD = 0.5  # the standard deviation of a random monomial's logarithm
 _BOX = 0.05  # the SVM's C, for monomials of unit variance

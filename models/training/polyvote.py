@@ -5,18 +5,18 @@ import math
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from facesieve.candidates import COLUMNS, LOGIT, WIDTH
-from facesieve.crops import crop_pattern
-from facesieve.errors import DataError
-from facesieve.models import Layer, Model, Weights
-from facesieve.models.training.augment import normalise_all, render
-from facesieve.models.training.examples import BACKGROUND, labelled_faces
-from facesieve.models.training.mining import mine, random_background
-from facesieve.models.training.pages import Pages
-from facesieve.models.training.polynomial import fit_voters, random_parts, votes
-from facesieve.models.training.recipe import Recipe, VoteStep
-from facesieve.modules.polyvote import INPUT_UNIT, Voters
-from facesieve.vector import WORD
+from ...detector.cascade.candidates import COLUMNS, LOGIT, WIDTH
+from ...detector.cascade.crops import crop_pattern
+from ...detector.cascade.modules.polyvote import INPUT_UNIT, Voters
+from ...detector.nn.model_file import Layer, Model, Weights
+from ...detector.simd import WORD
+from ...errors import DataError
+from .augment import normalise_all, render
+from .examples import BACKGROUND, labelled_faces
+from .mining import mine, random_background
+from .pages import Pages
+from .polynomial import fit_voters, random_parts, votes
+from .recipe import Recipe, VoteStep
 
 _FEWEST_EXAMPLES = 200  # of each class, however small the effort
 

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from facesieve.configs.layers import Layer, load_layers
-from facesieve.configs.schema import Section
-from facesieve.configs.yaml_file import read_yaml
-from facesieve.modules.context import SIDE as CONTEXT_SIDE
-from facesieve.vector import WORD
+from ...configs.layers import Layer, load_layers
+from ...configs.schema import Section
+from ...configs.yaml_file import read_yaml
+from ...detector.cascade.modules.context import SIDE as CONTEXT_SIDE
+from ...detector.simd import WORD
 
 _TUNING_RATE = 0.7
 

@@ -8,7 +8,7 @@ import numpy as np
 
 import facesieve
 from facesieve.app.cli import main
-from facesieve.faces import Faces
+from facesieve.detector.faces import Faces
 
 
 class PatchTracker:

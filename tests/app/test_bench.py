@@ -17,7 +17,7 @@ from facesieve.app.bench.results import Row
 from facesieve.app.bench.timing import Laps, take_turns
 from facesieve.app.bench.yunet import peers
 from facesieve.configs.loading import load_config
-from facesieve.vector import PATH
+from facesieve.detector.simd import PATH
 
 
 def yunet(path, takes_bytes=False):

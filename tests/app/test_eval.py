@@ -16,7 +16,7 @@ from facesieve.app.evaluation.misses import worst
 from facesieve.app.evaluation.mot import LabelledFrame
 from facesieve.app.evaluation.tracking import score_tracks
 from facesieve.configs.loading import load_config
-from facesieve.models.training.coco import LabelledImage
+from facesieve.models.datasets.coco import LabelledImage
 
 from ..portraits import scene
 from .media import ffmpeg

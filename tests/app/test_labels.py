@@ -7,7 +7,7 @@ import pytest
 
 from facesieve.app.evaluation.mot import labels_beside, read_mot
 from facesieve.errors import DataError
-from facesieve.models.training.coco import read_coco
+from facesieve.models.datasets.coco import read_coco
 
 FACE = {"id": 0, "image_id": 0, "category_id": 1, "bbox": [10, 20, 30.5, 40], "segmentation": [], "iscrowd": 0}
 

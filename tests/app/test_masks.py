@@ -14,7 +14,7 @@ from facesieve.app.anonymize.lookahead import Lookahead
 from facesieve.app.anonymize.masks import Mask, as_faces, head_of
 from facesieve.app.anonymize.styles import STYLES
 from facesieve.app.outputs.canvas import painted
-from facesieve.faces import Face, Faces
+from facesieve.detector.faces import Face, Faces
 
 from ..portraits import scene
 

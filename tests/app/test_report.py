@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from facesieve.app import Frame
 from facesieve.app.outputs.thumbnail import clock
 from facesieve.app.report.appearances import Appearances
-from facesieve.faces import Faces
+from facesieve.detector.faces import Faces
 
 from ..portraits import scene
 from .media import GROUND, clip, ffmpeg, picture

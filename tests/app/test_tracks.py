@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import arrays
 
 from facesieve.app import Frame
 from facesieve.app.outputs.tracks import TrackWriter
-from facesieve.faces import Faces
+from facesieve.detector.faces import Faces
 
 from .media import clip, picture, records
 

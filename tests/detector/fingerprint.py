@@ -6,8 +6,8 @@ import sys
 import numpy as np
 
 from facesieve import Detector
-from facesieve.frames import as_frame
-from facesieve.vector import PATH
+from facesieve.detector.frames import as_frame
+from facesieve.detector.simd import PATH
 
 
 def fingerprint(image):

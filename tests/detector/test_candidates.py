@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from facesieve.candidates import COLUMNS, HEIGHT, LOGIT, X, corners, merge, one_for_each_face
-from facesieve.modules.experts import GATE, refit
+from facesieve.detector.cascade.candidates import COLUMNS, HEIGHT, LOGIT, X, corners, merge, one_for_each_face
+from facesieve.detector.cascade.modules.experts import GATE, refit
 
 from ..portraits import iou
 

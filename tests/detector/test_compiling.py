@@ -8,18 +8,18 @@ import pytest
 import facesieve
 
 KERNEL = """
-from facesieve.helper import answer
-from facesieve.vector import kernel
+from facesieve.detector.helper import answer
+from facesieve.detector.simd import kernel
 
 @kernel
 def ask():
     return answer()
 """
-HELPER = "from facesieve.vector import inlined\n@inlined\ndef answer():\n    return {}\n"
+HELPER = "from facesieve.detector.simd import inlined\n@inlined\ndef answer():\n    return {}\n"
 PROGRAM = """
 import logging
 logging.basicConfig(level=logging.INFO)
-from facesieve.asker import ask
+from facesieve.detector.asker import ask
 print(ask())
 """
 
@@ -28,11 +28,12 @@ print(ask())
 def ask(tmp_path):
     """Runs a kernel, in a copy of the package, whose helper lies in another file."""
     package = tmp_path / "facesieve"
-    shutil.copytree(Path(facesieve.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    (package / "asker.py").write_text(KERNEL)
+    not_source = shutil.ignore_patterns("__pycache__", ".*", "build", "docs", "tests")
+    shutil.copytree(Path(facesieve.__file__).parent, package, ignore=not_source)
+    (package / "detector/asker.py").write_text(KERNEL)
 
     def run(answer, **options):
-        (package / "helper.py").write_text(HELPER.format(answer))
+        (package / "detector/helper.py").write_text(HELPER.format(answer))
         line = [sys.executable, "-B", "-c", PROGRAM]
         done = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=True, **options)
         return int(done.stdout), "Compiling" in done.stderr
@@ -46,6 +47,6 @@ def test_machine_code_is_reused_until_any_source_changes(ask):
 
 def test_kernels_run_with_nowhere_to_cache(ask, tmp_path):
     # A file in the way of each cache folder stops even root.
-    blocker = tmp_path / "facesieve" / "__pycache__"
+    blocker = tmp_path / "facesieve/detector/__pycache__"
     blocker.touch()
     assert ask(7, env={"HOME": str(blocker), "XDG_CACHE_HOME": str(blocker)}) == (7, True)

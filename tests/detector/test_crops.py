@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from facesieve.crops import crop_pattern, cut, make_cropper, normalise, sample
-from facesieve.frames import as_frame
+from facesieve.detector.cascade.crops import crop_pattern, cut, make_cropper, normalise, sample
+from facesieve.detector.frames import as_frame
 
 PATTERN = crop_pattern(20, 2.0, 0.25)
 

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from facesieve import ModelError
+from facesieve.detector.nn.matmul import LONGEST_RUN, RUN_WEIGHT_LIMIT, heaviest_runs, in_whole_words
+from facesieve.detector.nn.network import forward, pack_network
 from facesieve.models import Layer, load_model
-from facesieve.network import forward, pack_network
-from facesieve.products import LONGEST_RUN, RUN_WEIGHT_LIMIT, heaviest_runs, in_whole_words
 
 
 def reference(layers, x):

@@ -4,11 +4,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
-from facesieve import pyramid as p
-from facesieve.candidates import LOGIT
-from facesieve.frames import as_frame
+from facesieve.detector.cascade import pyramid as p
+from facesieve.detector.cascade.candidates import LOGIT
+from facesieve.detector.cascade.prenetwork import pack_prenetwork, scan
+from facesieve.detector.frames import as_frame
 from facesieve.models import SHIPPED, load_model
-from facesieve.prenetwork import pack_prenetwork, scan
 
 from ..models.test_format import FORMAT_1_PRENETWORK
 from ..portraits import scene

@@ -10,16 +10,16 @@ from click.testing import CliRunner
 
 from facesieve import ConfigError, Detector
 from facesieve.app.cli import main
-from facesieve.candidates import COLUMNS, HEIGHT, LANDMARKS, LOGIT, X
-from facesieve.crops import crop_pattern
+from facesieve.detector.cascade.candidates import COLUMNS, HEIGHT, LANDMARKS, LOGIT, X
+from facesieve.detector.cascade.crops import crop_pattern
+from facesieve.detector.nn.network import forward, pack_network
 from facesieve.models import load_model
+from facesieve.models.datasets.coco import read_coco
 from facesieve.models.training import augment
-from facesieve.models.training.coco import read_coco
 from facesieve.models.training.examples import BACKGROUND, labelled_faces
 from facesieve.models.training.mining import UNDECIDED, identify
 from facesieve.models.training.pages import Pages, build_pages
 from facesieve.models.training.recipe import load_recipe
-from facesieve.network import forward, pack_network
 
 from ..portraits import iou, scene, write_coco
 

@@ -6,11 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from facesieve.models.studies import learnt_exponents, sparse_filtering
+from facesieve.models.studies.learnt_exponents import PENALTIES, gradient, logistic, sign
+from facesieve.models.studies.measures import independent_vote
+from facesieve.models.studies.polyvote import majority_accuracy
 from facesieve.models.training.polynomial import Classifier, fit_svm, monomials, random_exponents, random_parts
-from facesieve.models.training.studies import learnt_exponents, sparse_filtering
-from facesieve.models.training.studies.learnt_exponents import PENALTIES, gradient, logistic, sign
-from facesieve.models.training.studies.measures import independent_vote
-from facesieve.models.training.studies.polyvote import majority_accuracy
 
 
 @pytest.fixture

@@ -7,21 +7,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from facesieve import Detector, Tracker
-from facesieve.candidates import COLUMNS, HEIGHT, LOGIT, X, Y
 from facesieve.configs.schema import Stage
-from facesieve.crops import cut, make_cropper
+from facesieve.detector.cascade.candidates import COLUMNS, HEIGHT, LOGIT, X, Y
+from facesieve.detector.cascade.crops import cut, make_cropper
+from facesieve.detector.cascade.modules import Scene, build_module
+from facesieve.detector.cascade.modules.polyvote import INPUT_UNIT, Voters, safe_log, vote
+from facesieve.detector.frames import as_frame
+from facesieve.detector.simd import LANES, WORD
 from facesieve.errors import ConfigError, ModelError
-from facesieve.frames import as_frame
 from facesieve.models import load_model, save_model
-from facesieve.models.training.coco import read_coco
+from facesieve.models.datasets.coco import read_coco
 from facesieve.models.training.mining import calibrate
 from facesieve.models.training.pages import build_pages
 from facesieve.models.training.polynomial import Classifier
 from facesieve.models.training.polyvote import fit_polyvote
 from facesieve.models.training.recipe import load_recipe
-from facesieve.modules import Scene, build_module
-from facesieve.modules.polyvote import INPUT_UNIT, Voters, safe_log, vote
-from facesieve.vector import LANES, WORD
 
 from ..portraits import iou, scene
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from facesieve.app.cli import main
 from facesieve.errors import DataError
-from facesieve.models.training.studies import vmse, windows
+from facesieve.models.studies import vmse, windows
 
 
 @pytest.fixture

@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from facesieve.models.training.studies import perceptron
-from facesieve.models.training.studies.measures import MARGINS, correct_outside_margins, margin_at, mean_and_interval
-from facesieve.models.training.studies.perceptron import HIDDEN, INPUT_UNIT, LEARNING_RATE, MOMENTUM, Perceptron
-from facesieve.models.training.studies.windows import MID_GREY, PIXELS, Windows
+from facesieve.models.studies import perceptron
+from facesieve.models.studies.measures import MARGINS, correct_outside_margins, margin_at, mean_and_interval
+from facesieve.models.studies.perceptron import HIDDEN, INPUT_UNIT, LEARNING_RATE, MOMENTUM, Perceptron
+from facesieve.models.studies.windows import MID_GREY, PIXELS, Windows
 from facesieve.models.training.vmse import vmse_gradient
 
 seeded = settings(derandomize=True, deadline=None, max_examples=25)

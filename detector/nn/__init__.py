@@ -1,0 +1,1 @@
+"""Running a quantised network, and reading it from a model file."""

@@ -1,0 +1,54 @@
+"""The vector layer: sixteen-lane values for Numba kernels, with the same results on every processor."""
+
+from .compiling import inlined, kernel
+from .dot import NARROW_SUMS, dot4, dot4_narrow, widen
+from .gather import NEARBY, gather_rising_words, gather_words, prefetch
+from .lanes import (
+    LANES,
+    VECTOR,
+    WORD,
+    clip,
+    floats,
+    floor,
+    ints,
+    lane_numbers,
+    load,
+    load_words,
+    registers,
+    repeat_word,
+    sqrt,
+    store,
+    store_words,
+    total,
+)
+from .target import PATH
+
+__all__ = [
+    "LANES",
+    "NARROW_SUMS",
+    "NEARBY",
+    "PATH",
+    "VECTOR",
+    "WORD",
+    "clip",
+    "dot4",
+    "dot4_narrow",
+    "floats",
+    "floor",
+    "gather_rising_words",
+    "gather_words",
+    "inlined",
+    "ints",
+    "kernel",
+    "lane_numbers",
+    "load",
+    "load_words",
+    "prefetch",
+    "registers",
+    "repeat_word",
+    "sqrt",
+    "store",
+    "store_words",
+    "total",
+    "widen",
+]

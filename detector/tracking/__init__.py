@@ -1,0 +1,1 @@
+"""What the tracker knows of each face, and where it searches next."""
