@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
+from ...configs.validation import explain
 from ...errors import DataError
 from ...models.datasets.coco import Length, face_categories, read_label_text
 
@@ -87,8 +88,7 @@ def _parse(text: str, place: str) -> _Line | None:
     try:
         return _Line.model_validate(dict(zip(_Line.model_fields, kept, strict=False)))
     except ValidationError as error:
-        first = error.errors()[0]
-        raise DataError(f"{place}: {first['loc'][0]} is {first['input'][:40]!r}: {first['msg']}") from None
+        raise DataError(f"{place}: {explain(error, _Line)}") from None
 
 
 def _class_names(path: Path, boxes: Path) -> dict[int, str]:

@@ -59,7 +59,7 @@ def test_other_categories_are_not_faces():
     [
         ({"train/_annotations.coco.json": coco(), "valid/_annotations.coco.json": coco()}, "choose from train, valid"),
         ({"annotations/instances_a.json": coco(), "annotations/instances_b.json": coco()}, "several label files"),
-        ({"labels.json": coco()[:-9]}, "labels.json: top level: Invalid JSON"),
+        ({"labels.json": coco()[:-9]}, "labels.json: .*Invalid JSON"),
         ({"labels.json": coco(FACE | {"bbox": [1, 2, -3, 4]})}, "annotations.0.bbox.2"),
         ({"labels.json": coco(FACE | {"bbox": [0.1, 0.2, 0.3, 0.4]})}, "fractions of the image"),
         ({"labels.json": coco(FACE | {"image_id": 5})}, "image 5, which is not listed"),
@@ -100,12 +100,12 @@ def test_a_cvat_export_is_found_and_its_classes_are_named():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("0,1,0,0,5,5", "frame is '0'"),
+        ("0,1,0,0,5,5", "bad value '0' for frame"),
         ("1,1,0,0,5,5", "ID 1 is in frame 1 twice"),
         ("2,-1,0,0,5,5", "the box has no track ID"),
         ("2,1,0,0,5", "expected frame,id"),
-        ("2;1;0,5;0;5;5", "left is '0,5'"),
-        ("2,1,0,0,nan,5", "width is 'nan'"),
+        ("2;1;0,5;0;5;5", "bad value '0,5' for left"),
+        ("2,1,0,0,nan,5", "bad value 'nan' for width"),
     ],
 )
 def test_broken_mot_is_named_with_its_line(line, message):
