@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...errors import ModelError
-from ..nn.matmul import BRIGHTEST
+from ..nn.matmul import MAX_ACTIVATION
 from ..simd import (
     LANES,
     NEARBY,
@@ -156,10 +156,10 @@ def normalise(pattern: np.ndarray, crop: np.ndarray, at: int) -> None:
         samples, sums, squares = samples + central, sums + grey, squares + grey * grey
     mean = total(sums) / total(samples)
     gain = _SPREAD / (np.sqrt(max(total(squares) / total(samples) - mean * mean, 0.0)) + _NOISE_FLOOR)
-    offset = (BRIGHTEST + 2) / 2 - mean * gain
+    offset = (MAX_ACTIVATION + 2) / 2 - mean * gain
     for i in range(0, count, LANES):
         pixels = load_words(crop, at + i * WORD)
         words = luma(pixels) >> 1 << 24
         for shift in range(0, 24, 8):
-            words = words | ints(clip(floats(pixels >> shift & 255) * gain + offset, 0, BRIGHTEST)) << shift
+            words = words | ints(clip(floats(pixels >> shift & 255) * gain + offset, 0, MAX_ACTIVATION)) << shift
         store_words(crop, at + i * WORD, words)

@@ -21,11 +21,11 @@ from ..simd import (
     widen,
 )
 
-BRIGHTEST = 127  # the largest activation
+MAX_ACTIVATION = 127
 MANY_REGISTERS = PATH == "avx512-vnni"
 # AVX2 saves nearly half its multiplications if a *run* of words can be summed in 16 bits before it is widened.
 LONGEST_RUN = 8
-RUN_WEIGHT_LIMIT = np.iinfo(np.int16).max // BRIGHTEST
+RUN_WEIGHT_LIMIT = np.iinfo(np.int16).max // MAX_ACTIVATION
 
 
 def in_whole_words(kernel: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...errors import ModelError
 from ..simd import LANES, clip, floats, inlined, ints, kernel, load, store
-from .matmul import BRIGHTEST, MANY_REGISTERS, aligned, longest_run, multiplier, pack_kernel
+from .matmul import MANY_REGISTERS, MAX_ACTIVATION, aligned, longest_run, multiplier, pack_kernel
 from .model_file import Layer
 
 _CHUNK = 64  # positions whose sums are held at once: few enough to stay in the first-level cache
@@ -79,7 +79,7 @@ _multiply = multiplier(_TILE_POSITIONS, _TILE_BLOCKS, _look_up)
 @inlined
 def activate(values: Any) -> Any:
     """ReLU, rounded to seven bits."""
-    return ints(clip(values + 0.5, 0, BRIGHTEST))
+    return ints(clip(values + 0.5, 0, MAX_ACTIVATION))
 
 
 @kernel

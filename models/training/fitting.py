@@ -15,12 +15,12 @@ from .augment import render
 from .examples import BACKGROUND, EXAMPLE, choose, labelled_faces
 from .mining import calibrate_prenetwork, mine, random_background
 from .networks import CropLearner, WindowLearner
+from .optimiser import Optimiser, mixed_precision
 from .pages import Pages
 from .recipe import Recipe, Step
 
 _FACE_SHARE = 0.45
 _BATCHES_PER_DRAW = 64  # how long the examples' priorities may go stale
-_WARM_UP = 100
 
 
 class Fitting:
@@ -40,12 +40,7 @@ class Fitting:
         rng = self._random(0)
         torch.manual_seed(rng.integers(1 << 31))
         self.learner = CropLearner(step, step.crop) if step.crop else WindowLearner(step, recipe.eta)
-        matrices = [block.matrix.weight for block in self.learner.stack.blocks]
-        others = [p for p in self.learner.parameters() if all(p is not matrix for matrix in matrices)]
-        self.optimisers = [
-            torch.optim.Muon(matrices, weight_decay=step.weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(others, weight_decay=0, fused=True),
-        ]
+        self.optimiser = Optimiser(self.learner, step.learning_rate, step.weight_decay)
         self.examples = labelled_faces(pages)
         self.unmined = random_background(pages, 50 if step.crop else 600, rng)
         self.unmined_per_batch = step.batch // (32 if step.crop else 5) + 1
@@ -121,15 +116,11 @@ class Fitting:
         for rows in np.hstack(drawn):
             unmined = self.unmined[rng.integers(len(self.unmined), size=self.unmined_per_batch)]
             crops, targets = self._render(np.concatenate([self.examples[rows], unmined]), rng)
-            with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
+            with mixed_precision():
                 cost, errors = self.learner.cost(crops, torch.from_numpy(targets), len(unmined))
             cost.backward()
             self.batches_done += 1
-            ramp = min(self.batches_done / min(_WARM_UP, total / 10), 1, 1.25 * (1 - self.batches_done / total) + 0.01)
-            for optimiser in self.optimisers:
-                optimiser.param_groups[0]["lr"] = self.step.learning_rate * ramp
-                optimiser.step()
-                optimiser.zero_grad()
+            self.optimiser.step(self.batches_done, total)
             old, new = self.examples["error"][rows], errors.numpy()[: len(rows)]
             self.examples["error"][rows] = np.where(np.isnan(new), old, old + 0.4 * (new - old))
             costs += cost.item()
@@ -140,7 +131,7 @@ class Fitting:
             "batches_done": self.batches_done,
             "examples": torch.from_numpy(self.examples.view(np.uint8)),
             "learner": self.learner.state_dict(),
-            "optimisers": [optimiser.state_dict() for optimiser in self.optimisers],
+            "optimisers": self.optimiser.state_dict(),
         }
         partial = checkpoint.with_suffix(".partial")
         torch.save(state, partial)
@@ -150,5 +141,4 @@ class Fitting:
         state = torch.load(checkpoint, weights_only=True)
         self.batches_done, self.examples = state["batches_done"], state["examples"].numpy().view(EXAMPLE)
         self.learner.load_state_dict(state["learner"])
-        for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
-            optimiser.load_state_dict(saved)
+        self.optimiser.load_state_dict(state["optimisers"])

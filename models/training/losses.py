@@ -3,14 +3,15 @@
 from torch import Tensor
 from torch.nn import functional
 
-from ...detector.cascade.candidates import LANDMARKS, LOGIT, X
+from ...detector.cascade.candidates import COLUMNS, LANDMARKS, LOGIT, X
 from ...detector.cascade.modules.experts import GATE
 
 _BOX_WEIGHT, _LANDMARK_WEIGHT, _POSE_WEIGHT = 1.0, 0.25, 0.1
 
 
 def expert_loss(outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
-    """The mean cost of (batch, experts, 16) outputs, and each example's error as a probability."""
+    """The mean cost of (batch, experts * 16) outputs, and each example's error as a probability."""
+    outputs = outputs.view(len(outputs), -1, COLUMNS)
     known, targets = ~targets.isnan(), targets.nan_to_num()
     gates = outputs[:, :, GATE]
     mixed = (outputs * gates.softmax(1)[:, :, None]).sum(1)

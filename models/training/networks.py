@@ -12,11 +12,11 @@ from ...detector.cascade.crops import crop_pattern, grid_pattern
 from ...detector.cascade.modules.context import SIDE
 from ...detector.cascade.prenetwork import HIDDEN_UNITS
 from ...detector.cascade.pyramid import REACH, STRIDE, WINDOW_HEIGHT, WINDOW_WIDTH
-from ...detector.nn.matmul import BRIGHTEST, LONGEST_RUN, RUN_WEIGHT_LIMIT, heaviest_runs, in_whole_words
-from ...detector.nn.model_file import Layer, Weights
+from ...detector.nn.model_file import Weights
 from ...detector.simd import WORD
 from .augment import normalise_all
 from .examples import WINDOW_FACE_SIZE
+from .layers import Stack, activation_unit, fold, quantise
 from .losses import expert_loss
 from .recipe import Crop, Step
 from .vmse import vmse_gradient
@@ -24,57 +24,6 @@ from .vmse import vmse_gradient
 _RIM = 2 * REACH * STRIDE
 _FLOORS = {"floor": 0.25, "floor_share": 1 / 32}
 _VMSE_WEIGHT = 3  # against the context module's cost, which shapes the same hidden layer
-
-
-class Block(nn.Module):
-    """Convolution, batch norm, ReLU. The weights are a matrix, which is what the Muon optimiser takes."""
-
-    def __init__(self, inputs: int, outputs: int, kernel: int, stride: int) -> None:
-        super().__init__()
-        self.shape, self.stride = (outputs, kernel, kernel, inputs), stride
-        self.matrix = nn.Linear(kernel * kernel * inputs, outputs, bias=False)
-        self.norm = nn.BatchNorm2d(outputs, momentum=0.03)
-
-    def forward(self, x: Tensor) -> Tensor:
-        if x.shape[2] == self.shape[1]:  # a matrix product is much faster than a convolution at one position
-            sums = self.matrix(x.permute(0, 2, 3, 1).flatten(1))[:, None, None].permute(0, 3, 1, 2)
-        else:
-            sums = functional.conv2d(x, self.matrix.weight.view(self.shape).permute(0, 3, 1, 2), stride=self.stride)
-        return self.norm(sums).relu_()
-
-    def folded(self) -> tuple[Tensor, Tensor]:
-        return _fold(self.matrix.weight.view(self.shape), self.norm)
-
-
-class Stack(nn.Module):
-    """Blocks, then a linear layer with the outputs of each expert."""
-
-    units: Tensor
-
-    def __init__(self, inputs: int, step: Step) -> None:
-        super().__init__()
-        depths = [inputs, *(layer[0] for layer in step.layers)]
-        self.blocks = [Block(depth, *layer) for depth, layer in zip(depths, step.layers, strict=False)]
-        self.body = nn.Sequential(*self.blocks)
-        self.head = nn.Linear(depths[-1], step.experts * COLUMNS)
-        # Offsets are a tenth the size of logits; this lets one learning rate suit both.
-        self.register_buffer("units", torch.where(torch.arange(COLUMNS) < X, 1.0, 0.1).repeat(step.experts))
-
-    def forward(self, x: Tensor) -> Tensor:
-        features = self.body(x).flatten(1)
-        with torch.autocast("cpu", enabled=False):
-            return (self.head(features.float()) * self.units).view(len(x), -1, COLUMNS)
-
-    def quantised(self, x: Tensor, unit: Tensor, zero: float) -> tuple[Layer, ...]:
-        """Layers for an input byte that means (byte - `zero`) * `unit`. Typical inputs `x` set the ranges."""
-        layers = []
-        for block in self.blocks:
-            x = block(x)
-            next_unit = _activation_unit(x)
-            layers.append(_quantise(*block.folded(), unit, zero, next_unit, block.stride))
-            unit, zero = next_unit, 0
-        head = self.head.weight[:, None, None], self.head.bias
-        return (*layers, _quantise(*head, unit, zero, 1 / self.units))
 
 
 class Learner(nn.Module, ABC):
@@ -100,7 +49,7 @@ class CropLearner(Learner):
         super().__init__()
         self.settings = crop.model_dump()
         self.pattern, self.columns = crop_pattern(crop.side, crop.span, crop.fovea), crop.side
-        self.stack = Stack(WORD, step)
+        self.stack = _expert_stack(WORD, step)
 
     def cost(self, crops: np.ndarray, targets: Tensor, unmined: int) -> tuple[Tensor, Tensor]:
         return expert_loss(self.stack(self._inputs(crops)), targets)
@@ -128,7 +77,7 @@ class WindowLearner(Learner):
         self.hidden = nn.Linear(WINDOW_WIDTH * WINDOW_HEIGHT, HIDDEN_UNITS, bias=False)
         self.norm = nn.BatchNorm2d(HIDDEN_UNITS, momentum=0.03)
         self.output = nn.Linear(HIDDEN_UNITS, 1)
-        self.stack = Stack(HIDDEN_UNITS, step)
+        self.stack = _expert_stack(HIDDEN_UNITS, step)
         self.register_buffer("class_errors", torch.full((2,), 0.25))
         self._averages = _at_every_window(torch.ones(1, WINDOW_HEIGHT, WINDOW_WIDTH) / self.hidden.in_features)
 
@@ -150,9 +99,9 @@ class WindowLearner(Learner):
 
     def export(self, name: str, crops: np.ndarray) -> dict[str, Weights]:
         hidden = self._hidden_layer(crops)
-        unit = _activation_unit(hidden)
-        first = _quantise(*_fold(self._kernels()[..., None], self.norm), torch.tensor(1.0), 0, unit, zero_sum=True)
-        second = _quantise(self.output.weight[:, None, None], self.output.bias, unit, 0, torch.tensor(1.0))
+        unit = activation_unit(hidden)
+        first = quantise(*fold(self._kernels()[..., None], self.norm), torch.tensor(1.0), 0, unit, zero_sum=True)
+        second = quantise(self.output.weight[:, None, None], self.output.bias, unit, 0, torch.tensor(1.0))
         context = self.stack.quantised(hidden, unit, 0)
         return {"prenetwork": Weights("prenetwork", (first, second), _FLOORS), name: Weights("context", context)}
 
@@ -173,36 +122,12 @@ class WindowLearner(Learner):
         return self.norm((sums * gains.view(len(grey), SIDE, SIDE, 1)).permute(0, 3, 1, 2)).relu_()
 
 
+def _expert_stack(inputs: int, step: Step) -> Stack:
+    # Offsets are a tenth the size of logits; this lets one learning rate suit both.
+    return Stack(inputs, step.layers, torch.where(torch.arange(COLUMNS) < X, 1.0, 0.1).repeat(step.experts))
+
+
 def _at_every_window(kernels: Tensor) -> Tensor:
     """One wide matrix that applies the kernels to each window of a patch: far faster than a 15x20 convolution."""
     shifts = range(0, _RIM + 1, STRIDE)
     return torch.cat([functional.pad(kernels, (x, _RIM - x, y, _RIM - y)) for y in shifts for x in shifts]).flatten(1)
-
-
-def _fold(kernel: Tensor, norm: nn.BatchNorm2d) -> tuple[Tensor, Tensor]:
-    assert norm.running_mean is not None and norm.running_var is not None
-    gain = norm.weight / (norm.running_var + norm.eps).sqrt()
-    return kernel * gain[:, None, None, None], norm.bias - norm.running_mean * gain
-
-
-def _activation_unit(x: Tensor) -> Tensor:
-    """For each channel, what one step of seven bits stands for."""
-    peaks = x.amax((0, 2, 3))
-    return peaks.clamp(min=float(peaks.max()) / 30 + 1e-6) / BRIGHTEST
-
-
-def _quantise(
-    kernel: Tensor, bias: Tensor, unit: Tensor, zero: float, next_unit: Tensor, stride: int = 1, zero_sum: bool = False
-) -> Layer:
-    kernel = kernel * unit
-    steps = kernel.abs().amax((1, 2, 3)).clamp(min=1e-12) / (126 if zero_sum else 127)
-    # Coarse enough for AVX2's longest runs, even if every weight of a run is rounded up.
-    heaviest = torch.from_numpy(heaviest_runs(in_whole_words(kernel.numpy()), LONGEST_RUN))
-    steps = steps.maximum(heaviest / (RUN_WEIGHT_LIMIT - LONGEST_RUN))
-    exact = (kernel / steps[:, None, None, None]).flatten(1).double()
-    # Rounding the running total carries each weight's error on to the next, so the sum survives.
-    whole = exact.cumsum(1).round().diff(prepend=torch.zeros(len(exact), 1)) if zero_sum else exact.round()
-    bias = bias - zero * steps * whole.sum(1).float()
-    return Layer(
-        whole.view(kernel.shape).to(torch.int8).numpy(), (steps / next_unit).numpy(), (bias / next_unit).numpy(), stride
-    )

@@ -102,7 +102,7 @@ def test_the_integer_network_agrees_with_the_float_one(pages):
     fitting._descend(60, 60, rng)
     network = pack_network(fitting.export(rng)["screen"].layers, (20, 20, 4), batch=64)
     crops, outputs = fitting._render(rng.choice(fitting.examples, 64), rng)[0], np.zeros((64, 32), np.float32)
-    expected = fitting.learner.eval().stack(fitting.learner._inputs(crops))[:, 0].detach().numpy()
+    expected = fitting.learner.eval().stack(fitting.learner._inputs(crops)).detach().numpy()
     forward(network, crops.ravel(), 64, outputs)
     assert np.abs(outputs[:, LOGIT] - expected[:, LOGIT]).mean() < 0.03 * expected[:, LOGIT].std()
     assert np.abs(outputs[:, X:COLUMNS] - expected[:, X:]).max() < 0.02
