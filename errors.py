@@ -6,7 +6,7 @@ class FacesieveError(Exception):
 
 
 class ImageError(FacesieveError, ValueError):
-    """An array is not an 8-bit grey, BGR or BGRA image, or is past the size limit."""
+    """An array or file is not an image that can be read, or is past the size limit."""
 
 
 class TimestampError(FacesieveError, ValueError):

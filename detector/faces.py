@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, SupportsIndex, overload
+from typing import Any, overload
 
 import numpy as np
 
@@ -77,8 +77,8 @@ class Faces:
     def __getitem__(self, index: slice | np.ndarray | Sequence[int]) -> "Faces": ...
 
     def __getitem__(self, index: Any) -> "Face | Faces":
-        if isinstance(index, SupportsIndex) and not np.ndim(index):
-            return self._face(operator.index(index))
+        if isinstance(index, int | np.integer):
+            return self._face(int(index))
         rows = index if isinstance(index, slice) else self._rows(index)
         chosen: list[Any] = [None if array is None else array[rows] for array in _arrays_of(self)]
         return Faces(*chosen)

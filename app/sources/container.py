@@ -13,7 +13,7 @@ import av
 from av.format import Flags
 from av.stream import Disposition
 
-from ...detector.frames import MAX_PIXELS
+from ...detector.size_limit import MAX_PIXELS
 from ..errors import SourceError, reason
 from ..redaction import redact
 from .frame import check_size
@@ -129,6 +129,9 @@ class Container:
         video = next((stream for stream in streams if best and stream.index == best.index), streams[0])
         if video.codec_context is None:
             raise SourceError(f"{self.name} has video in a codec that FFmpeg cannot decode")
+        # This demuxer is chosen by the file's ending alone.
+        if self.input.format.name == "image2" and not video.codec_context.width:
+            raise self._not_media()
         check_size(self.name, video.codec_context.width, video.codec_context.height)
         return video
 

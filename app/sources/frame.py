@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
-from ...detector.frames import MAX_PIXELS
+from ...detector import size_limit
 from ..errors import SourceError
 
 if TYPE_CHECKING:
@@ -46,9 +46,4 @@ def with_square_pixels(image: np.ndarray, pixel_aspect: Fraction) -> np.ndarray:
 
 
 def check_size(name: str, width: float, height: float) -> None:
-    if width * height > MAX_PIXELS:
-        raise too_large(name)
-
-
-def too_large(name: str) -> SourceError:
-    return SourceError(f"{name} is larger than {MAX_PIXELS // 10**6} megapixels, the limit for a frame")
+    size_limit.check_size(name, width, height, SourceError)

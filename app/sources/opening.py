@@ -1,4 +1,4 @@
-"""Tells from its name what kind of source is meant."""
+"""Tells what kind of source is meant."""
 
 import math
 import os
@@ -13,7 +13,7 @@ from .camera import Camera
 from .container import Container
 from .demo import Demo
 from .source import Source, Span
-from .still import IMAGE_FORMATS, Still
+from .still import IMAGE_FORMATS, Still, is_still
 from .stream import Stream, is_live
 from .video import Video
 
@@ -69,4 +69,6 @@ def _open_file(path: Path, span: Span) -> Source:
         raise SourceError(f"{path} is a folder, not a video or an image")
     if stat.S_ISREG(status.st_mode) and not status.st_size:
         raise SourceError(f"{path} is empty")
-    return Still(path, span) if path.suffix.lower() in IMAGE_FORMATS else Video(Container(path), span, path)
+    # To look into a pipe would use up its first bytes.
+    still = is_still(path) if stat.S_ISREG(status.st_mode) else path.suffix.lower() in IMAGE_FORMATS
+    return Still(path, span) if still else Video(Container(path), span, path)

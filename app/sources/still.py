@@ -1,19 +1,16 @@
-"""Still images, through Pillow."""
+"""Still images."""
 
-import io
-import warnings
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
-
-from ...detector.frames import MAX_PIXELS
-from ..errors import SourceError, reason
-from .frame import Frame, too_large
-from .plain_jpeg import plain_jpeg
+from ...detector import image_file
+from ...errors import ImageError
+from ..errors import SourceError
+from .frame import Frame
 from .source import Source, Span
 
+# The formats that are written. Those that are read are told by their content.
 IMAGE_FORMATS = {
     ".jpg": "JPEG",
     ".jpeg": "JPEG",
@@ -23,9 +20,7 @@ IMAGE_FORMATS = {
     ".tiff": "TIFF",
     ".bmp": "BMP",
 }
-
-# Pillow checks this against the header, and warns above it. Its own limit is lower than ours.
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+_MOTION_JPEG_ENDINGS = (".mjpeg", ".mjpg")
 
 
 class Still(Source):
@@ -41,39 +36,25 @@ class Still(Source):
 
 
 def read_image(path: Path) -> Frame:
-    """An image file as a viewer shows it: upright, with 8 bits a colour, and on white where it is transparent."""
+    with _as_source_error():
+        pixels, colour_profile = image_file.read_image(path)
+    return Frame(pixels, colour_profile=colour_profile)
+
+
+def is_still(path: Path) -> bool:
+    """Whether an ordinary file is an image. Raises SourceError for one that cannot be read, such as a RAW file."""
+    with _as_source_error():
+        image_format = image_file.image_format(path)
+    # These videos begin as an image does.
+    ending = path.suffix.lower()
+    if (image_format == "JPEG" and ending in _MOTION_JPEG_ENDINGS) or (image_format, ending) == ("PNG", ".apng"):
+        return False
+    return image_format not in (None, "GIF")
+
+
+@contextmanager
+def _as_source_error() -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore"):
-            warnings.simplefilter("error", Image.DecompressionBombWarning)
-            with Image.open(path, formats=tuple(dict.fromkeys(IMAGE_FORMATS.values()))) as image:
-                if (plain := plain_jpeg(image)) is not None:
-                    return Frame(plain, colour_profile=image.info.get("icc_profile"))
-                ImageOps.exif_transpose(image, in_place=True)
-                colour = _to_rgb(image)
-                pixels = np.frombuffer(bytearray(colour.tobytes("raw", "BGR")), np.uint8)
-                profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
-                return Frame(pixels.reshape(colour.height, colour.width, 3), colour_profile=profile)
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
-        raise too_large(str(path)) from None
-    except UnidentifiedImageError:
-        raise SourceError(f"{path} is not a JPEG, PNG, WebP, TIFF or BMP image") from None
-    except (OSError, SyntaxError, ValueError) as error:
-        raise SourceError(f"cannot read {path}: {reason(error)}") from None
-
-
-def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        # Pillow would clip these to 255. Sensors often fill only 10 or 12 of the bits, so the brightest sets the scale.
-        grey = np.nan_to_num(np.asarray(image, np.float32)).clip(0)
-        full = 2.0 ** np.ceil(np.log2(max(grey.max(), 1)))
-        image = Image.fromarray((grey * (255 / full)).round().astype(np.uint8))
-    elif image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        from PIL import ImageCms
-
-        inks = ImageCms.ImageCmsProfile(io.BytesIO(profile))
-        image = ImageCms.ImageCmsTransform(
-            inks, ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")), "CMYK", "RGB"
-        ).apply(image)
-    elif image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
+        yield
+    except ImageError as error:
+        raise SourceError(str(error)) from None

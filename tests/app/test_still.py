@@ -4,10 +4,12 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pillow_heif
 import pytest
 from PIL import Image, ImageCms
 
 from facesieve.app import SourceError, open_source
+from facesieve.detector.image_file import image_size
 
 from .media import PATCH, picture, records
 
@@ -77,6 +79,7 @@ def test_every_exif_orientation_comes_upright(orientation, ending):
     exif[0x0112] = orientation
     Image.fromarray(STORED[orientation](picture()[..., ::-1])).save(f"a.{ending}", exif=exif, quality=95)
     assert difference(read(f"a.{ending}"), picture()) < 2
+    assert image_size(f"a.{ending}") == portrait().size
 
 
 def test_the_output_is_marked_and_keeps_the_colour_profile_and_no_exif(run):
@@ -114,3 +117,98 @@ def test_a_truncated_image_is_an_error(ending):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
     with pytest.raises(SourceError, match=path.name):
         open_source(path)
+
+
+def save_heic(image, name, **options):
+    pillow_heif.from_pillow(image).save(name, quality=90, enc_params={"preset": "ultrafast"}, **options)
+
+
+@pytest.mark.parametrize("name", ["a.jfif", "a.mpo", "a", "a.heic", "a.mp4", "a.dng", "a.png"])
+def test_a_jpeg_is_a_still_under_any_name(name):
+    portrait().save(name, "JPEG", quality=95)
+    with open_source(name) as source:
+        assert source.still
+    assert difference(read(name), picture()) < 2
+
+
+def test_of_a_stereo_pair_the_first_is_read():
+    portrait().save("a.mpo", save_all=True, append_images=[portrait().rotate(180)], quality=95)
+    assert difference(read("a.mpo"), picture()) < 2
+
+
+@pytest.mark.parametrize("name", ["a.mjpeg", "a.gif", "a.apng"])
+def test_videos_that_begin_like_an_image_stay_videos(name):
+    images = [portrait().rotate(angle) for angle in (0, 10, 20)]
+    if name == "a.mjpeg":
+        with Path(name).open("wb") as file:
+            for image in images:
+                image.save(file, "JPEG")
+    else:
+        images[0].save(name, save_all=True, append_images=images[1:], duration=40)
+    with open_source(name) as source:
+        assert len(list(source)) == 3
+
+
+@pytest.mark.parametrize("orientation", [1, 6, 7])
+@pytest.mark.parametrize("name", ["a.heic", "a.avif"])
+def test_a_phones_formats_come_whole_and_upright(name, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    stored = Image.fromarray(STORED[orientation](picture()[..., ::-1]))
+    if name == "a.heic":
+        save_heic(stored, name, exif=exif.tobytes(), tile_size=64)
+    else:
+        stored.save(name, exif=exif, quality=90, speed=10)
+    assert difference(read(name), picture()) < 4
+    assert image_size(name) == portrait().size
+
+
+@pytest.mark.parametrize("name", ["a.heic", "a.avif"])
+@pytest.mark.parametrize("kept", [0.05, 0.9])
+def test_a_damaged_phone_picture_is_an_error_and_not_a_video(name, kept):
+    save_heic(portrait(), name) if name == "a.heic" else portrait().save(name, speed=10)
+    data = Path(name).read_bytes()
+    Path(name).write_bytes(data[: max(16, int(len(data) * kept))])
+    with pytest.raises(SourceError, match=f"^cannot read {name}: [^\n]*$"):
+        open_source(name)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_may_lack_its_end_marker_but_no_pixels(options):
+    portrait().save("a.jpg", quality=95, **options)
+    whole, data = read("a.jpg"), Path("a.jpg").read_bytes()
+    Path("a.jpg").write_bytes(data[:-2])
+    assert np.array_equal(read("a.jpg"), whole)
+    for lost in (12, 100, len(data) // 2):
+        Path("a.jpg").write_bytes(data[:-lost])
+        with pytest.raises(SourceError, match="truncated"):
+            read("a.jpg")
+
+
+def test_a_narrow_band_of_16_bits_is_stretched_in_spite_of_dead_pixels():
+    thermal = GREY.astype(np.uint16) * 4 + 29_000
+    thermal[0, :2] = 0, 65_535
+    cv2.imwrite("a.png", thermal)
+    assert difference(read("a.png"), cv2.normalize(GREY, None, 0, 255, cv2.NORM_MINMAX)) < 8
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "kind"),
+    [
+        ("a.jxl", b"\xff\x0a", "JPEG XL"),
+        ("a.jpg", b"\0\0\0\x0cJXL \r\n\x87\n", "JPEG XL"),
+        ("a", b"\0\0\0\x18ftypcrx ", "RAW"),
+        ("a.x3f", b"FOVb", "RAW"),
+        ("a.NEF", {}, "RAW"),
+        ("a.tif", {50706: b"\1\4\0\0"}, "RAW"),
+        ("a", {254: 1}, "RAW"),
+        ("a.jpg", b"hello", "not a video or an image"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_by_name(name, content, kind):
+    if isinstance(content, dict):
+        portrait().save(name, "TIFF", tiffinfo=content)
+    else:
+        Path(name).write_bytes(content + bytes(100))
+    with pytest.raises(SourceError, match=f"^{name} is .*{kind}"):
+        open_source(name)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from facesieve.app.sources.plain_jpeg import plain_jpeg
+from facesieve.detector.jpeg import plain_jpeg
 
 
 def jpeg(mode="RGB", **options):
