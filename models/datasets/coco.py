@@ -5,19 +5,28 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple, cast
 
-import cv2
 import numpy as np
-from pydantic import BaseModel, Field, FiniteFloat, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, ValidationError
 
-from ...errors import DataError
+from ...configs.validation import explain
+from ...detector.image_file import read_image
+from ...errors import DataError, ImageError
 
 log = logging.getLogger(__name__)
 
-# Ours, Roboflow's, and those of CVAT and of COCO itself.
-LABEL_FILES = ("labels.json", "_annotations.coco.json", "annotations/instances_*.json", "annotations/*keypoints_*.json")
+_BESIDE_IMAGES = ("labels.json", "_annotations.coco.json", "result.json")  # ours, Roboflow's and Label Studio's
+LABEL_FILES = (*_BESIDE_IMAGES, "annotations/instances_*.json", "annotations/*keypoints_*.json")  # CVAT's and COCO's
 Length = Annotated[FiniteFloat, Field(ge=0)]
+
+
+def _direction(numbers: list[float]) -> np.ndarray:
+    """Packed as soon as it is read, since a list of floats takes sixteen times the memory."""
+    vector = np.array(numbers)
+    if not 0 < (length := np.linalg.norm(vector)) < np.inf:
+        raise ValueError("an embedding needs a length above 0")
+    return (vector / length).astype(np.float16)
 
 
 class _Image(BaseModel):
@@ -34,6 +43,9 @@ class _Annotation(BaseModel):
     iscrowd: bool = False
     keypoints: list[FiniteFloat] = []
     score: FiniteFloat | None = None
+    embedding: Annotated[list[FiniteFloat], AfterValidator(_direction)] | None = None
+    pose: tuple[FiniteFloat, FiniteFloat, FiniteFloat] | None = None
+    person: int | str | None = None
 
 
 class _Category(BaseModel):
@@ -45,6 +57,22 @@ class _Labels(BaseModel):
     images: list[_Image]
     annotations: list[_Annotation]
     categories: list[_Category] = []
+
+
+class Person(NamedTuple):
+    """Two label files may use one name for different people."""
+
+    file: Path
+    name: str
+
+
+class Description(NamedTuple):
+    """What the labels say of face number `face` of an image, beyond where it is. An embedding has length 1."""
+
+    face: int
+    embedding: np.ndarray | None
+    pose: tuple[float, float, float] | None
+    person: Person | None
 
 
 @dataclass(frozen=True)
@@ -61,16 +89,21 @@ class LabelledImage:
     scores: np.ndarray
     ignored_scores: np.ndarray
     size: tuple[int, int] | None = None
+    descriptions: tuple[Description, ...] = ()
 
     def read(self) -> np.ndarray:
+        """The upright BGR pixels, which must have the size at which they were labelled."""
         try:
-            data = np.fromfile(self.path, np.uint8)
-        except OSError as error:
-            raise DataError(f"cannot read {self.path}: {error.strerror}") from error
-        image = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
-        if image is None:
-            raise DataError(f"{self.path} is not an image")
-        return image
+            pixels = read_image(self.path).pixels
+        except ImageError as error:
+            raise DataError(str(error)) from error
+        height, width, _ = pixels.shape
+        if self.size and self.size != (width, height):
+            raise DataError(
+                f"{self.path} is {width}x{height} when upright, but was labelled at "
+                f"{self.size[0]}x{self.size[1]}: it has been resized, or its EXIF rotation was not applied"
+            )
+        return pixels
 
 
 def read_coco(data: Path, categories: Collection[str] = ()) -> list[LabelledImage]:
@@ -99,7 +132,7 @@ def read_coco(data: Path, categories: Collection[str] = ()) -> list[LabelledImag
         raise DataError(f"{file}: the boxes are fractions of the image, but COCO's are in pixels")
 
     folder = _image_folder(file, labels.images)
-    return [_labelled(folder, image, by_image[str(image.id)]) for image in labels.images]
+    return [_labelled(file, folder, image, by_image[str(image.id)]) for image in labels.images]
 
 
 def face_categories(file: Path, used: set[str], chosen: Collection[str]) -> set[str]:
@@ -122,7 +155,7 @@ def _label_file(folder: Path) -> Path:
             return files[0]
         if files:
             raise DataError(f"{folder} has several label files; choose from {', '.join(map(str, files))}")
-    if splits := sorted({file.parent for name in LABEL_FILES[:2] for file in folder.glob(f"*/{name}")}):
+    if splits := sorted({file.parent for name in _BESIDE_IMAGES for file in folder.glob(f"*/{name}")}):
         raise DataError(f"{folder} has no COCO labels of its own; choose from {', '.join(map(str, splits))}")
     raise DataError(f"{folder} has no COCO labels; looked for {', '.join(LABEL_FILES)}")
 
@@ -155,12 +188,10 @@ def _parse(path: Path) -> _Labels:
     try:
         return _Labels.model_validate_json(read_label_text(path))
     except ValidationError as error:
-        first = error.errors()[0]
-        place = ".".join(map(str, first["loc"])) or "top level"
-        raise DataError(f"{path}: {place}: {first['msg']}") from error
+        raise DataError(f"{path}: {explain(error, _Labels)}") from error
 
 
-def _labelled(folder: Path, image: _Image, annotations: list[_Annotation]) -> LabelledImage:
+def _labelled(file: Path, folder: Path, image: _Image, annotations: list[_Annotation]) -> LabelledImage:
     faces = [annotation for annotation in annotations if not annotation.iscrowd]
     landmarks = np.full((len(faces), 5, 2), np.nan, np.float32)
     for points, face in zip(landmarks, faces, strict=True):
@@ -169,8 +200,17 @@ def _labelled(folder: Path, image: _Image, annotations: list[_Annotation]) -> La
             points[:] = np.where(labelled[:, 2:] > 0, labelled[:, :2], np.nan)
     ignored = [annotation for annotation in annotations if annotation.iscrowd]
     size = (image.width, image.height) if image.width and image.height else None
-    path = folder / _name(image)
-    return LabelledImage(path, _corners(faces), landmarks, _corners(ignored), _scores(faces), _scores(ignored), size)
+    descriptions = tuple(
+        Description(number, cast(np.ndarray | None, face.embedding), face.pose, _person(file, face))
+        for number, face in enumerate(faces)
+        if face.embedding is not None or face.pose is not None
+    )
+    labels = _corners(faces), landmarks, _corners(ignored), _scores(faces), _scores(ignored)
+    return LabelledImage(folder / _name(image), *labels, size, descriptions)
+
+
+def _person(file: Path, face: _Annotation) -> Person | None:
+    return None if face.person is None else Person(file, str(face.person))
 
 
 def _scores(annotations: list[_Annotation]) -> np.ndarray:

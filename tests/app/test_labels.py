@@ -30,6 +30,7 @@ def coco(*annotations, names=("faces-project", "face"), file_name="a.jpg"):
         ("_annotations.coco.json", "a.jpg", coco()),
         ("_annotations.coco.json", "a.jpg", coco(FACE | {"bbox": [10, 20, "30.50", "40.00"]})),
         ("annotations/instances_default.json", "images/default/a.jpg", coco(FACE | {"attributes": {"occluded": True}})),
+        ("result.json", "images/a.jpg", coco(file_name="images/a.jpg")),
         ("annotations/instances_Test.json", "images/Test/a.jpg", coco()),
         ("annotations/instances_default.json", "images/a.jpg", coco()),
         ("annotations/person_keypoints_default.json", "images/default/a.jpg", coco()),
