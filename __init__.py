@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from .errors import ConfigError, FacesieveError, ImageError, ModelError, TimestampError
 
 if TYPE_CHECKING:
+    from .detector.alignment import align
     from .detector.detector import Detector
     from .detector.faces import Face, Faces
     from .detector.tracker import Tracker
@@ -20,10 +21,11 @@ __all__ = [
     "ModelError",
     "TimestampError",
     "Tracker",
+    "align",
 ]
 
 # Every import of a subpackage passes through here, and `facesieve --help` must not wait for Numba.
-_HOMES = {"Detector": "detector", "Face": "faces", "Faces": "faces", "Tracker": "tracker"}
+_HOMES = {"Detector": "detector", "Face": "faces", "Faces": "faces", "Tracker": "tracker", "align": "alignment"}
 
 
 def __getattr__(name: str) -> Any:
