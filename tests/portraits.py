@@ -1,4 +1,4 @@
-"""Scenes made from the two public-domain portraits that scikit-image and matplotlib ship."""
+"""Scenes made from the three public-domain portraits that scikit-image and matplotlib ship."""
 
 import functools
 import json
@@ -22,6 +22,9 @@ def portrait(name):
     if name == "collins":
         marks = ((83, 101), (127, 103), (104, 127), (82, 141), (125, 143))
         return Portrait(np.ascontiguousarray(data.astronaut()[:290, 120:330, ::-1]), (58, 58, 152, 178), marks)
+    if name == "cameraman":  # grey, and in profile
+        marks = ((115, 108), (128, 106), (131, 126), (114, 139), (123, 138))
+        return Portrait(cv2.cvtColor(data.camera()[40:280, 120:360], cv2.COLOR_GRAY2BGR), (75, 75, 135, 158), marks)
     pixels = cv2.imread(str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)))
     marks = ((137, 192), (216, 188), (180, 232), (148, 274), (210, 271))
     return Portrait(pixels[:480, 86:446], (88, 112, 268, 330), marks)
