@@ -1,6 +1,5 @@
 """Decorators that compile a function with Numba on first use."""
 
-import contextlib
 import functools
 import hashlib
 import logging
@@ -10,19 +9,10 @@ from typing import Any, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+
+from .code_cache import attach_cache
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-
-
-class _Cache(FunctionCache):
-    """Numba's own cache first imports all that a compiler needs, SciPy too, which takes longer than everything else."""
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        rtsys.initialize(target_context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(sig, target_context)
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -30,8 +20,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     # Numba names cache files after the function and watches only that function's own source file.
     function.__qualname__ += f"_{_source_digest()}"
     compiled = numba.njit(**_OPTIONS)(function)
-    with contextlib.suppress(RuntimeError):  # nowhere to write: compile in each process
-        compiled._cache = _Cache(function)
+    attach_cache(compiled)
     return cast(Callable[..., Any], compiled)
 
 
