@@ -8,6 +8,7 @@ from .errors import ConfigError, FacesieveError, ImageError, ModelError, Timesta
 if TYPE_CHECKING:
     from .detector.alignment import align
     from .detector.detector import Detector
+    from .detector.drawing import draw
     from .detector.faces import Face, Faces
     from .detector.tracker import Tracker
 
@@ -22,10 +23,18 @@ __all__ = [
     "TimestampError",
     "Tracker",
     "align",
+    "draw",
 ]
 
 # Every import of a subpackage passes through here, and `facesieve --help` must not wait for Numba.
-_HOMES = {"Detector": "detector", "Face": "faces", "Faces": "faces", "Tracker": "tracker", "align": "alignment"}
+_HOMES = {
+    "Detector": "detector",
+    "Face": "faces",
+    "Faces": "faces",
+    "Tracker": "tracker",
+    "align": "alignment",
+    "draw": "drawing",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -15,6 +15,10 @@ class OutputError(FacesieveError):
     """An output is refused, or cannot be written."""
 
 
+class TrackFileError(FacesieveError):
+    """A track file is unreadable, or was not made from this source."""
+
+
 class WindowError(FacesieveError):
     """No window can be opened here."""
 

@@ -1,20 +1,25 @@
-"""Runs a tracker over a source."""
+"""The pipeline's tracking step, and the Python call that runs it alone."""
 
 import time
-from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..detector.faces import Faces
-from ..detector.tracker import Tracker
+from .pipeline import Pipeline
+from .result import Result
+from .settings import DetectorSettings
 from .sources.frame import Frame, with_square_pixels
 from .sources.opening import SourceName, open_source
 from .sources.source import Source
 
+if TYPE_CHECKING:
+    from ..detector.tracker import Tracker
 
-def track(source: SourceName | Source = 0, tracker: Tracker | None = None) -> Iterator[tuple[Frame, Faces]]:
+
+def track(source: SourceName | Source = 0, tracker: "Tracker | None" = None) -> Iterator[tuple[Frame, Faces]]:
     """Each frame of a source, with the faces in it. The source is closed when the loop ends.
 
     Args:
@@ -25,36 +30,30 @@ def track(source: SourceName | Source = 0, tracker: Tracker | None = None) -> It
         SourceError: the source cannot be opened, or breaks off. In that case its frames come first.
     """
     with source if isinstance(source, Source) else open_source(source) as opened:
-        yield from Follower(tracker or Tracker())(opened)
+        for result in Pipeline(opened, [Tracking(tracker or DetectorSettings().tracker())]).results():
+            yield result.frame, result.faces
 
 
-class Follower:
-    """A tracker that searches on square pixels, and answers in the frame's own.
+@dataclass(frozen=True)
+class Tracking:
+    """Adds the faces and the cuts. It searches on square pixels, and answers in the frame's own."""
 
-    Attributes:
-        costs: the seconds that the tracker took over each of the latest frames.
-    """
+    tracker: "Tracker"
+    with_survivors: bool = False
 
-    def __init__(self, tracker: Tracker) -> None:
-        self.costs: deque[float] = deque(maxlen=30)
-        self._tracker = tracker
-        self._squeeze = np.ones(2, np.float32)
-
-    def __call__(self, source: Source) -> Iterator[tuple[Frame, Faces]]:
-        self._tracker.reset()
-        for frame in source:
+    def __call__(self, results: Iterator[Result]) -> Iterator[Result]:
+        self.tracker.reset()
+        shot = 1
+        for result in results:
+            frame = result.frame
             image = with_square_pixels(frame.image, frame.pixel_aspect)
-            self._squeeze[0] = frame.image.shape[1] / image.shape[1]
             began = time.perf_counter()
-            faces = self._tracker.update(image, frame.time)
-            self.costs.append(time.perf_counter() - began)
+            faces = self.tracker.update(image, frame.time)
+            seconds, cut = time.perf_counter() - began, self.tracker.cut
+            survivors = self.tracker.survivors if self.with_survivors else None
             if image is not frame.image:
-                faces = replace(faces, boxes=self._in_frame(faces.boxes), landmarks=faces.landmarks * self._squeeze)
-            yield frame, faces
-
-    def survivors(self) -> np.ndarray:
-        """The boxes that the pre-network passed in the latest frame."""
-        return self._in_frame(self._tracker.survivors)
-
-    def _in_frame(self, boxes: np.ndarray) -> np.ndarray:
-        return boxes * np.tile(self._squeeze, 2)
+                scale = np.array([frame.image.shape[1] / image.shape[1], 1], np.float32)
+                faces = replace(faces, boxes=faces.boxes * np.tile(scale, 2), landmarks=faces.landmarks * scale)
+                survivors = None if survivors is None else survivors * np.tile(scale, 2)
+            shot += cut
+            yield replace(result, faces=faces, cut=cut, shot=shot, survivors=survivors, tracking_seconds=seconds)

@@ -3,13 +3,14 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..result import Result
 from ..sources.frame import Frame
-from .masks import SURE, Mask, shared_part
-from .shadow import Shadow
+from .masks import SURE, Mask, overlap
+from .propagation import MaskPropagator
 
 # Seconds for which a sure sighting is masked before and after. A weak one, which is often false, gets its share.
 REACH = 1.0
@@ -17,14 +18,17 @@ _LEAST_REACH = 0.2
 # A head that is still recognised, though its face has turned away, is masked this many times as long.
 _LINGER = 3
 _MOST_PIXELS = 500_000_000  # in all the frames that are held: a second of 4K at 60 fps
-_SAME_PLACE = 0.75  # by `shared_part`
+_SAME_PLACE = 0.75  # by `overlap`
 
 
 @dataclass
 class _Held:
-    frame: Frame
-    cut: bool
-    masks: dict[int, Mask] = field(default_factory=dict)
+    result: Result
+    masks: dict[int, Mask]
+
+    @property
+    def frame(self) -> Frame:
+        return self.result.frame
 
 
 @dataclass
@@ -33,9 +37,9 @@ class _Track:
 
     mask: Mask
     seen: Frame
-    lead: Shadow | None
+    lead: MaskPropagator | None
     led_to: int
-    tail: Shadow | None = None
+    tail: MaskPropagator | None = None
     masked_until: float = -math.inf
     lingers_until: float = -math.inf
 
@@ -48,9 +52,9 @@ class Lookahead:
         self._held: deque[_Held] = deque()
         self._tracks: dict[int, _Track] = {}
 
-    def push(self, frame: Frame, seen: list[Mask], cut: bool) -> Iterator[tuple[Frame, list[Mask]]]:
-        """Take in the next frame, and give out those that nothing later can change."""
-        newest = _Held(frame, cut, {mask.id: mask for mask in seen})
+    def push(self, result: Result, seen: list[Mask]) -> Iterator[Result]:
+        """Take in the next frame with the heads seen in it, and give out those that nothing later can change."""
+        frame, newest = result.frame, _Held(result, {mask.id: mask for mask in seen})
         self._held.append(newest)
         for mask in seen:
             self._sight(frame, mask)
@@ -60,13 +64,13 @@ class Lookahead:
         while self._held and (frame.time - self._held[0].frame.time >= self._seconds or len(self._held) > most):
             yield self._release()
 
-    def drain(self) -> Iterator[tuple[Frame, list[Mask]]]:
+    def drain(self) -> Iterator[Result]:
         while self._held:
             yield self._release()
 
-    def _release(self) -> tuple[Frame, list[Mask]]:
+    def _release(self) -> Result:
         held = self._held.popleft()
-        return held.frame, list(held.masks.values())
+        return replace(held.result, masks=tuple(held.masks.values()))
 
     def _at(self, index: int) -> _Held:
         return self._held[index - self._held[0].frame.index]
@@ -76,7 +80,7 @@ class Lookahead:
             self._bridge(track, frame, mask)
             track.mask, track.seen, track.tail = mask, frame, None
         else:
-            track = self._tracks[mask.id] = _Track(mask, frame, Shadow(frame, mask.box), frame.index)
+            track = self._tracks[mask.id] = _Track(mask, frame, MaskPropagator(frame, mask.box), frame.index)
         # In slow footage, such as a time lapse, the reach would else fall short of the very next frame.
         reach = max(REACH * min(mask.score / SURE, 1), _LEAST_REACH, 1.5 * frame.duration)
         track.masked_until = max(track.masked_until, frame.time + reach)
@@ -100,7 +104,7 @@ class Lookahead:
             if held.frame.time < since:
                 return
             track.led_to -= 1
-            if (box := track.lead.step(held.frame, later.cut)) is None:
+            if (box := track.lead.step(held.frame, later.result.cut)) is None:
                 continue
             if _is_taken(box, list(held.masks.values())):
                 break
@@ -109,8 +113,8 @@ class Lookahead:
 
     def _hold(self, held: _Held, number: int, seen: list[Mask]) -> None:
         track = self._tracks[number]
-        track.tail = track.tail or Shadow(track.seen, track.mask.box)
-        box = track.tail.step(held.frame, held.cut)
+        track.tail = track.tail or MaskPropagator(track.seen, track.mask.box)
+        box = track.tail.step(held.frame, held.result.cut)
         until = max(track.masked_until, track.lingers_until) if track.tail.found else track.masked_until
         if held.frame.time > until:
             del self._tracks[number]
@@ -120,4 +124,4 @@ class Lookahead:
 
 def _is_taken(box: np.ndarray, masks: list[Mask]) -> bool:
     """Whether a face was seen in just that place. It is then this one, under another number."""
-    return any(mask.score >= SURE and shared_part(box, mask.box) > _SAME_PLACE for mask in masks)
+    return any(mask.score >= SURE and overlap(box, mask.box) > _SAME_PLACE for mask in masks)

@@ -1,11 +1,11 @@
 """What is hidden in one frame, and how a face's box becomes a head's."""
 
-from collections.abc import Iterable
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ...detector.faces import Face, Faces
+from ...detector.faces import Face
 
 # A face that scores this much is probably real.
 SURE = 0.5
@@ -29,11 +29,19 @@ class Mask(NamedTuple):
     score: float = 0.0
     certain: bool = False
 
+    @property
+    def pixel_box(self) -> list[float]:
+        """The box grown to whole pixels, so that a track file gives back exactly what was hidden."""
+        left, top, right, bottom = self.box.astype(np.float32).tolist()
+        return [float(edge) for edge in (math.floor(left), math.floor(top), math.ceil(right), math.ceil(bottom))]
 
-def head_of(face: Face, pixel_aspect: float = 1.0) -> np.ndarray:
+
+def head_box(face: Face, pixel_aspect: float = 1.0) -> np.ndarray:
     """A box around the hair, ears and chin as well."""
-    width, height = face.box[2:] - face.box[:2]
-    turn = np.clip((face.landmarks[2, 0] - (face.box[0] + face.box[2]) / 2) / (_PROFILE * width), -1, 1)
+    x1, y1, x2, y2 = face.box
+    _, _, (nose_x, _), _, _ = face.landmarks
+    width, height = x2 - x1, y2 - y1
+    turn = np.clip((nose_x - (x1 + x2) / 2) / (_PROFILE * width), -1, 1)
     # The frame's edge may have cut the face short in either direction.
     shape = _FACE_SHAPE * pixel_aspect
     width, height = max(width, height / shape), max(height, width * shape)
@@ -41,23 +49,12 @@ def head_of(face: Face, pixel_aspect: float = 1.0) -> np.ndarray:
     return face.box + np.array([-left * width, -_ABOVE * height, right * width, _BELOW * height])
 
 
-def shared_part(box: np.ndarray, others: np.ndarray) -> np.ndarray:
+def overlap(box: np.ndarray, others: np.ndarray) -> np.ndarray:
     """The area that a box shares with each of the others, as a part of the larger of the two."""
     shared = (np.minimum(box[2:], others[..., 2:]) - np.maximum(box[:2], others[..., :2])).clip(0).prod(axis=-1)
     return shared / np.maximum(np.prod(box[2:] - box[:2]), (others[..., 2:] - others[..., :2]).prod(axis=-1))
 
 
 def shows_in(box: np.ndarray, image: np.ndarray) -> bool:
-    return bool(box[0] < image.shape[1] and box[1] < image.shape[0] and box[2] > 0 and box[3] > 0)
-
-
-def as_faces(masks: Iterable[Mask]) -> Faces:
-    """For the outputs. The boxes are whole pixels, so that a track file gives them back exactly."""
-    rows = list(masks)
-    boxes = np.array([mask.box for mask in rows], np.float32).reshape(-1, 4)
-    return Faces(
-        np.hstack([np.floor(boxes[:, :2]), np.ceil(boxes[:, 2:])]),
-        np.array([mask.score for mask in rows], np.float32),
-        np.empty((len(rows), 0, 2), np.float32),
-        np.array([mask.id for mask in rows], int),
-    )
+    (left, top, right, bottom), (height, width) = box, image.shape[:2]
+    return bool(left < width and top < height and right > 0 and bottom > 0)

@@ -9,31 +9,32 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ..outputs.canvas import Canvas, Paint, Plane, painted
-from ..outputs.output import by_ending
-from ..outputs.overlay import colour_of
+from ...detector.canvas import Canvas, Plane
+from ...detector.drawing import colour_of
+from ..outputs.output import Output, by_ending
+from ..outputs.overlay import Paint, painted
 from ..outputs.still import write_image
 from ..outputs.thumbnail import clock, thumbnail
-from ..sources.frame import Frame
+from ..result import Result
 from ..sources.still import IMAGE_FORMATS
-from .masks import SURE, Mask, as_faces
+from .masks import SURE, Mask
 
 _MOMENTS, _MOMENTS_APART = 12, 1.0  # how many, and the seconds between them
 _THUMBNAIL, _MOMENT, _LEAST_WIDTH, _TEXT, _GAP = 96, 480, 1500, 20, 8  # pixels
 _PAPER, _KEPT = (235, 235, 235), (120, 230, 90)
 
 
-class _Glimpse(NamedTuple):
+class _Thumbnail(NamedTuple):
     time: float
     score: float
     picture: np.ndarray
 
 
 @dataclass
-class _Card:
-    first: _Glimpse
-    best: _Glimpse
-    last: _Glimpse
+class _TrackThumbnails:
+    first: _Thumbnail
+    best: _Thumbnail
+    last: _Thumbnail
 
 
 class _Moment(NamedTuple):
@@ -42,22 +43,23 @@ class _Moment(NamedTuple):
     picture: np.ndarray
 
 
-class Review:
+class ReviewSheet(Output):
     """The tracks are shown unmasked, to tell who they are. The moments are shown as they were written."""
 
     def __init__(self, path: Path, paint: Paint, keep: Collection[int]) -> None:
         by_ending(path, IMAGE_FORMATS, "a review sheet")
         self._path, self._paint, self._keep = path, paint, keep
-        self._cards: dict[int, _Card] = {}
+        self._tracks: dict[int, _TrackThumbnails] = {}
         self._moments: list[_Moment] = []
         self._sure_before: set[int] = set()
 
-    def add(self, frame: Frame, masks: list[Mask], hidden: list[Mask]) -> None:
+    def write(self, result: Result) -> None:
+        frame, masks = result.frame, [*(result.masks or ()), *result.lifted]
         for mask in masks:
             if mask.score:
-                glimpse = _Glimpse(frame.time, mask.score, thumbnail(frame, mask.box, _THUMBNAIL))
-                card = self._cards.setdefault(mask.id, _Card(glimpse, glimpse, glimpse))
-                card.best, card.last = max(card.best, glimpse, key=lambda each: each.score), glimpse
+                latest = _Thumbnail(frame.time, mask.score, thumbnail(frame, mask.box, _THUMBNAIL))
+                track = self._tracks.setdefault(mask.id, _TrackThumbnails(latest, latest, latest))
+                track.best, track.last = max(track.best, latest, key=lambda each: each.score), latest
         doubt = self._doubt(masks)
         near = [moment for moment in self._moments if frame.time - moment.time < _MOMENTS_APART]
         rivals = near or (self._moments if len(self._moments) == _MOMENTS else [])
@@ -66,15 +68,17 @@ class Review:
             if doubt <= weakest.doubt:
                 return
             self._moments = [moment for moment in self._moments if moment is not weakest]
-        self._moments.append(_Moment(doubt, frame.time, self._picture_of(frame, hidden)))
+        self._moments.append(_Moment(doubt, frame.time, self._picture_of(result)))
 
-    def save(self) -> None:
+    def close(self) -> None:
         if not self._moments:
             return
-        cards = sorted(self._cards.items())
+        tracks = sorted(self._tracks.items())
         sections = {
-            "Tracks: first, clearest and last sight": [self._tile(*each) for each in cards if self._is_sure(each[0])],
-            "Faint tracks, which may not be faces": [self._tile(*each) for each in cards if not self._is_sure(each[0])],
+            "Tracks: first, clearest and last sight": [self._tile(*each) for each in tracks if self._is_sure(each[0])],
+            "Faint tracks, which may not be faces": [
+                self._tile(*each) for each in tracks if not self._is_sure(each[0])
+            ],
             "Least certain moments, as written": [moment.picture for moment in self._moments],
         }
         # A long video's sheet grows both ways, since an image format limits the length of a side.
@@ -87,7 +91,7 @@ class Review:
         write_image(self._path, np.vstack(rows))
 
     def _is_sure(self, number: int) -> bool:
-        return number in self._cards and self._cards[number].best.score >= SURE
+        return number in self._tracks and self._tracks[number].best.score >= SURE
 
     def _doubt(self, masks: list[Mask]) -> float:
         """Highest just after a real face's mask has been lifted, and next where its mask is a guess."""
@@ -95,23 +99,24 @@ class Review:
         lifted, self._sure_before = self._sure_before - sure, sure
         return 2 * len(lifted) + sum((1 - mask.score) * (1 if mask.id in sure else 0.25) for mask in masks)
 
-    def _picture_of(self, frame: Frame, hidden: list[Mask]) -> np.ndarray:
+    def _picture_of(self, result: Result) -> np.ndarray:
+        frame = result.frame
         height, width = frame.image.shape[:2]
         shape = np.array([width * float(frame.pixel_aspect), height])
         size = (shape * _MOMENT / shape.max()).round().clip(1).astype(int)
-        picture = cv2.resize(painted(frame.image, as_faces(hidden), self._paint), size, interpolation=cv2.INTER_AREA)
+        picture = cv2.resize(painted(result, self._paint), size, interpolation=cv2.INTER_AREA)
         canvas = Canvas(Plane(picture))
-        for mask in hidden:
+        for mask in result.masks or ():
             box = mask.box * np.tile(size / (width, height), 2)
             canvas.box(box, colour_of(mask.id), 1)
             canvas.label(f"{mask.id}{'' if mask.score else '?'}", box[:2], 15, colour_of(mask.id))
         return _captioned(picture, f"{clock(frame.time)}  frame {frame.index}")
 
-    def _tile(self, number: int, card: _Card) -> np.ndarray:
-        text, glimpses = f"{number}  {clock(card.first.time)}", [card.best]
+    def _tile(self, number: int, track: _TrackThumbnails) -> np.ndarray:
+        text, shown = f"{number}  {clock(track.first.time)}", [track.best]
         if self._is_sure(number):
-            text, glimpses = f"{text} to {clock(card.last.time)}", [card.first, card.best, card.last]
-        picture = np.hstack([glimpse.picture for glimpse in glimpses])
+            text, shown = f"{text} to {clock(track.last.time)}", [track.first, track.best, track.last]
+        picture = np.hstack([each.picture for each in shown])
         if number in self._keep:
             Canvas(Plane(picture)).label("visible", (0, _THUMBNAIL), _TEXT, _KEPT)
         return _captioned(picture, text)

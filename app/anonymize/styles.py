@@ -6,8 +6,9 @@ from functools import partial
 import cv2
 import numpy as np
 
-from ...detector.faces import Faces
-from ..outputs.canvas import Canvas, Paint, Plane
+from ...detector.canvas import Canvas, Plane
+from ..outputs.overlay import Paint
+from ..result import Result
 
 # Along a mask's longer side, whatever its size. About three of them span the face.
 _CELLS = 7
@@ -20,10 +21,12 @@ def _area(plane: Plane, box: list[float]) -> np.ndarray:
     return plane.pixels[math.floor(top) : math.ceil(bottom), math.floor(left) : math.ceil(right)]
 
 
-def _coarsen(canvas: Canvas, masks: Faces, interpolation: int) -> None:
+def _coarsen(canvas: Canvas, result: Result, interpolation: int) -> None:
     """Only the mean of each cell is kept, so no filter can bring the detail back."""
-    for box in masks.boxes.tolist():
-        cell = max(box[2] - box[0], box[3] - box[1]) / _CELLS
+    for mask in result.masks or ():
+        box = mask.pixel_box
+        left, top, right, bottom = box
+        cell = max(right - left, bottom - top) / _CELLS
         for plane in canvas.planes:
             if (area := _area(plane, box)).size:
                 size = area.shape[1::-1]
@@ -32,10 +35,11 @@ def _coarsen(canvas: Canvas, masks: Faces, interpolation: int) -> None:
                 area[:] = cv2.resize(means, size, interpolation=interpolation)
 
 
-def _fill(canvas: Canvas, masks: Faces) -> None:
-    for box in masks.boxes.tolist():
+def _fill(canvas: Canvas, result: Result) -> None:
+    for mask in result.masks or ():
+        box = mask.pixel_box
         for plane in canvas.planes:
-            _area(plane, box)[:] = plane.ink(_BLACK)
+            _area(plane, box)[:] = plane.value_of(_BLACK)
 
 
 STYLES: dict[str, Paint] = {

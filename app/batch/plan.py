@@ -14,7 +14,7 @@ from typing import NamedTuple
 from ..errors import OutputError, SourceError, reason
 from ..redaction import redact
 from ..sources.still import IMAGE_FORMATS
-from .summary import FAILED, IGNORED, SUMMARY, Line
+from .summary import FAILED, IGNORED, SUMMARY, SummaryRow
 
 BOOKKEEPING = ".facesieve"
 
@@ -26,14 +26,14 @@ _VIDEO_ENDINGS = {
 _WRITABLE_ENDINGS = {".mp4", ".m4v", ".mov", ".mkv", *IMAGE_FORMATS}
 
 
-class Stamp(NamedTuple):
+class FileStamp(NamedTuple):
     """What tells one version of a file from another without reading it."""
 
     size: int
     modified: int
 
     @classmethod
-    def of(cls, status: os.stat_result) -> "Stamp":
+    def of(cls, status: os.stat_result) -> "FileStamp":
         return cls(status.st_size, status.st_mtime_ns)
 
 
@@ -41,7 +41,7 @@ class Item(NamedTuple):
     """A file to process. `name` is relative to the inputs' common folder, and `output` to the output folder."""
 
     source: str
-    stamp: Stamp
+    stamp: FileStamp
     still: bool
     name: str
     output: str = ""
@@ -57,7 +57,7 @@ class Plan:
 
     def __init__(self, inputs: Sequence[Path], out: Path, anonymize: bool) -> None:
         missing = {path: redact(str(path)) for path in inputs if not os.path.exists(path)}
-        self.left_out = [Line(name, FAILED, note=f"cannot find {name}") for name in missing.values()]
+        self.left_out = [SummaryRow(name, FAILED, note=f"cannot find {name}") for name in missing.values()]
         if not (inputs := [path for path in inputs if path not in missing]):
             raise SourceError(self.left_out[0].note)
         self._out = out.resolve()
@@ -91,12 +91,12 @@ class Plan:
         try:
             entries = list(os.scandir(path))
         except OSError as error:
-            self.left_out.append(Line(prefix, FAILED, note=f"cannot open {path}: {reason(error)}"))
+            self.left_out.append(SummaryRow(prefix, FAILED, note=f"cannot open {path}: {reason(error)}"))
             return
         for entry in entries:
             name = prefix + entry.name
             if entry.name.startswith("."):
-                self.left_out.append(Line(name, IGNORED, note="hidden"))
+                self.left_out.append(SummaryRow(name, IGNORED, note="hidden"))
             elif entry.is_dir(follow_symlinks=False):
                 if Path(entry.path) != self._out:
                     yield from self._folder(entry.path, f"{name}/")
@@ -104,19 +104,19 @@ class Plan:
                 yield from self._file(entry.path, name)
             else:
                 why = "a link that is not followed" if entry.is_symlink() else "not the ending of a supported format"
-                self.left_out.append(Line(name, IGNORED, note=why))
+                self.left_out.append(SummaryRow(name, IGNORED, note=why))
 
     def _file(self, path: str, name: str) -> Iterator[Item]:
         try:
             status = os.stat(path)
         except OSError as error:
-            self.left_out.append(Line(name, FAILED, note=f"cannot open {path}: {reason(error)}"))
+            self.left_out.append(SummaryRow(name, FAILED, note=f"cannot open {path}: {reason(error)}"))
             return
         if stat.S_ISREG(status.st_mode):
             self._files.add((status.st_dev, status.st_ino))
-            yield Item(path, Stamp.of(status), _ending(name) in IMAGE_FORMATS, name)
+            yield Item(path, FileStamp.of(status), _ending(name) in IMAGE_FORMATS, name)
         else:
-            self.left_out.append(Line(name, FAILED, note=f"cannot open {path}: it is not an ordinary file"))
+            self.left_out.append(SummaryRow(name, FAILED, note=f"cannot open {path}: it is not an ordinary file"))
 
 
 def _with_outputs(items: list[Item], anonymize: bool) -> Iterator[Item]:

@@ -10,10 +10,10 @@ from tqdm.contrib.logging import logging_redirect_tqdm
 from ..terminal import progress_bar
 from .plan import Item, Plan
 from .pools import Pool, cluster_pool, local_pool
-from .recipe import Recipe
-from .shelf import Shelf, open_shelf
-from .summary import FAILED, UNFINISHED, Line
-from .worker import Made, Outcome, process_files
+from .settings import BatchSettings
+from .store import OutputStore, open_store
+from .summary import DONE, FAILED, UNFINISHED, SummaryRow
+from .worker import Outcome, StagedOutput, process_files
 
 log = logging.getLogger(__name__)
 
@@ -22,26 +22,30 @@ _BUNDLE_FILES, _BUNDLE_BYTES = 128, 4_000_000
 _FEWEST_BUNDLES = 64
 
 
-def run_batch(plan: Plan, out: Path, recipe: Recipe, jobs: int, scheduler: str | None, force: bool) -> list[Line]:
+def run_batch(
+    plan: Plan, out: Path, settings: BatchSettings, jobs: int, scheduler: str | None, force: bool
+) -> list[SummaryRow]:
     """A line for each file. Ctrl-C ends it early, with the files that are left as unfinished."""
-    lines = {item.name: Line(item.name, UNFINISHED) for item in plan.items}
+    lines = {item.name: SummaryRow(item.name, UNFINISHED) for item in plan.items}
 
-    def note(news: Iterable[Line]) -> None:
+    def note(news: Iterable[SummaryRow]) -> None:
         for line in news:
             lines[line.name] = line
             if line.status == FAILED:
                 log.error("Failed: %s", line.note)
+            elif line.status == DONE and line.note:
+                log.warning("%s: %s", line.name, line.note)
 
-    with open_shelf(out, recipe.fingerprint, force) as shelf, logging_redirect_tqdm([logging.getLogger("facesieve")]):
+    with open_store(out, settings.fingerprint, force) as store, logging_redirect_tqdm([logging.getLogger("facesieve")]):
         try:
             with suppress(KeyboardInterrupt):
                 note(plan.left_out)
-                note(filter(None, (shelf.settled(item, plan) for item in plan.items)))
+                note(filter(None, (store.settled(item, plan) for item in plan.items)))
                 if waiting := [item for item in plan.items if lines[item.name].status == UNFINISHED]:
                     with cluster_pool(scheduler) if scheduler else local_pool(min(jobs, len(waiting))) as pool:
-                        _process(pool, recipe, shelf, waiting, note)
+                        _process(pool, settings, store, waiting, note)
         finally:
-            shelf.summarise(lines.values())
+            store.summarise(lines.values())
     return list(lines.values())
 
 
@@ -60,22 +64,28 @@ def bundles(items: Sequence[Item]) -> Iterator[list[Item]]:
 
 
 def _process(
-    pool: Pool, recipe: Recipe, shelf: Shelf, items: Sequence[Item], note: Callable[[Iterable[Line]], None]
+    pool: Pool,
+    settings: BatchSettings,
+    store: OutputStore,
+    items: Sequence[Item],
+    note: Callable[[Iterable[SummaryRow]], None],
 ) -> None:
     files = 0
     with progress_bar(sum(item.stamp.size for item in items), unit="B", unit_scale=True) as bar:
-        for results in _results(pool, recipe, shelf.staging, list(bundles(items))):
-            note(Line(item.name, FAILED, note=why) for item, why in results if isinstance(why, str))
-            note(shelf.put((item, made) for item, made in results if isinstance(made, Made)))
+        for results in _results(pool, settings, store.staging, list(bundles(items))):
+            note(SummaryRow(item.name, FAILED, note=why) for item, why in results if isinstance(why, str))
+            note(store.put((item, made) for item, made in results if isinstance(made, StagedOutput)))
             files += len(results)
             bar.set_description_str(f"{files:,} of {len(items):,} files", refresh=False)
             bar.update(sum(item.stamp.size for item, _ in results))
 
 
-def _results(pool: Pool, recipe: Recipe, staging: Path, work: list[list[Item]]) -> Iterator[list[tuple[Item, Outcome]]]:
+def _results(
+    pool: Pool, settings: BatchSettings, staging: Path, work: list[list[Item]]
+) -> Iterator[list[tuple[Item, Outcome]]]:
     """If a worker dies, its files are tried once more, one at a time, so that only the guilty one fails."""
     for last_try in (False, True):
-        pending = {pool.submit(process_files, recipe, staging, bundle): bundle for bundle in work}
+        pending = {pool.submit(process_files, settings, staging, bundle): bundle for bundle in work}
         work = []
         for future in pool.as_completed(list(pending)):
             bundle = pending.pop(future)

@@ -12,7 +12,7 @@ SUMMARY = "summary.csv"
 DONE, SKIPPED, FAILED, UNFINISHED, IGNORED = STATUSES = "done", "skipped", "failed", "unfinished", "ignored"
 
 
-class Line(NamedTuple):
+class SummaryRow(NamedTuple):
     name: str
     status: str
     output: str = ""
@@ -22,17 +22,17 @@ class Line(NamedTuple):
     note: str = ""
 
 
-def write_summary(path: Path, lines: Iterable[Line]) -> None:
+def write_summary(path: Path, lines: Iterable[SummaryRow]) -> None:
     # The byte-order mark tells Excel that it is UTF-8. The quotes keep a semicolon in a name from starting a cell.
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(("file", *Line._fields[1:]))
+        writer.writerow(("file", *SummaryRow._fields[1:]))
         for line in sorted(lines, key=lambda line: line.name):
             # Led by `./`, a name is still a true path, and a spreadsheet takes it for no formula, number or date.
             writer.writerow((f"./{line.name}", line.status, line.output and f"./{line.output}", *line[3:]))
 
 
-def totals(lines: Sequence[Line]) -> str:
+def totals(lines: Sequence[SummaryRow]) -> str:
     files, frames, tracks = Counter[str](), Counter[str](), Counter[str]()
     for line in lines:
         files[line.status] += 1

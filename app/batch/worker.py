@@ -13,42 +13,43 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from ...detector.detector import Detector
 from ...detector.faces import Faces
-from ...detector.tracker import Tracker
 from ...errors import ConfigError, FacesieveError
 from ..outputs.tracks import TrackWriter
+from ..result import Result
+from ..settings import DetectorSettings
 from ..sources.frame import Frame
 from ..sources.still import read_image
 from .plan import Item
-from .recipe import Recipe, fingerprint
+from .settings import BatchSettings, MaskSettings, fingerprint
 
 _HELD_BYTES = 8_000_000
 
 
-class Counts(NamedTuple):
+class FileReport(NamedTuple):
     frames: int
     tracks: int
     damaged: int = 0
+    warnings: Sequence[str] = ()
 
 
-class Made(NamedTuple):
+class StagedOutput(NamedTuple):
     """A whole output, which waits in the staging folder under the name `staged`."""
 
     staged: str
-    counts: Counts
+    report: FileReport
     seconds: float
 
 
 # A text says why the file failed.
-Outcome = Made | str
+Outcome = StagedOutput | str
 
 
-def process_files(recipe: Recipe, staging: Path, items: Sequence[Item]) -> list[Outcome]:
+def process_files(settings: BatchSettings, staging: Path, items: Sequence[Item]) -> list[Outcome]:
     """Process one video, or some images."""
     attempts = [_Attempt(item, staging) for item in items]
-    _worker(recipe, threading.get_ident()).process(attempts)
-    return [each.fault or Made(each.staged.name, each.result, round(each.seconds, 4)) for each in attempts]
+    _worker(settings, threading.get_ident()).process(attempts)
+    return [each.fault or StagedOutput(each.staged.name, each.result, round(each.seconds, 4)) for each in attempts]
 
 
 class _Attempt:
@@ -76,8 +77,8 @@ class _Attempt:
 
 
 class _Tracking:
-    def __init__(self, search: dict[str, Any]) -> None:
-        self._detector, self._tracker = Detector(**search), Tracker(**search)
+    def __init__(self, search: DetectorSettings) -> None:
+        self._detector, self._tracker = search.detector(), search.tracker()
 
     def process(self, attempts: list[_Attempt]) -> None:
         """Small photographs take each step together, which keeps that step's code and weights in the cache."""
@@ -103,46 +104,54 @@ class _Tracking:
         """The faces are those that `_track` would give, without the cost of starting a reader and a tracker."""
         return attempt.result, self._detector.detect(attempt.result.image)
 
-    def _write(self, attempt: _Attempt) -> Counts:
+    def _write(self, attempt: _Attempt) -> FileReport:
         frame, faces = attempt.result
         with TrackWriter(attempt.staged) as writer:
-            writer.write(frame, replace(faces, ids=np.arange(1, len(faces) + 1)))
-        return Counts(1, len(faces))
+            writer.write(Result(frame, replace(faces, ids=np.arange(1, len(faces) + 1))))
+        return FileReport(1, len(faces))
 
-    def _track(self, attempt: _Attempt) -> Counts:
-        from .. import open_source, track
+    def _track(self, attempt: _Attempt) -> FileReport:
+        from ..pipeline import Pipeline
+        from ..sources.opening import open_source
+        from ..tracking import Tracking
 
-        frames, ids = 0, set[int]()
-        with open_source(attempt.source) as source, TrackWriter(attempt.staged) as writer:
-            for frame, faces in track(source, self._tracker):
-                writer.write(frame, faces)
-                frames += 1
-                ids.update(np.asarray(faces.ids).tolist())
-        return Counts(frames, len(ids), source.damaged)
+        with open_source(attempt.source) as source:
+            pipeline = Pipeline(source, [Tracking(self._tracker)], [TrackWriter(attempt.staged)])
+            pipeline.run()
+        return FileReport(pipeline.frames, len(pipeline.ids), source.damaged)
 
 
 class _Masking:
-    def __init__(self, search: dict[str, Any], masking: dict[str, Any]) -> None:
-        from ..anonymize import sensitive_tracker
+    def __init__(self, search: DetectorSettings, masking: MaskSettings) -> None:
+        from ..anonymize.masking import sensitive
 
-        self._tracker, self._masking = sensitive_tracker(**search), masking
+        self._tracker, self._masking = sensitive(search).tracker(), masking
 
     def process(self, attempts: list[_Attempt]) -> None:
         for attempt in attempts:
             attempt.take(self._mask)
 
-    def _mask(self, attempt: _Attempt) -> Counts:
+    def _mask(self, attempt: _Attempt) -> FileReport:
         from ..anonymize import anonymize_file
 
-        masked = anonymize_file(attempt.source, attempt.staged, self._tracker, **self._masking)
-        return Counts(masked.frames, masked.tracks, masked.damaged)
+        style, encoder = self._masking.style, self._masking.encoder
+        masked = anonymize_file(
+            attempt.source,
+            attempt.staged,
+            self._tracker,
+            style=style,
+            crf=encoder.crf,
+            speed=encoder.speed,
+            mute=encoder.mute,
+        )
+        return FileReport(masked.frames, masked.tracks, masked.damaged, masked.warnings)
 
 
 @functools.lru_cache(maxsize=256)
-def _worker(recipe: Recipe, _thread: int) -> _Tracking | _Masking:
+def _worker(settings: BatchSettings, _thread: int) -> _Tracking | _Masking:
     """One for each thread, since a tracker serves one video at a time."""
     cv2.setNumThreads(1)
-    worker = _Tracking(recipe.search) if recipe.masking is None else _Masking(recipe.search, recipe.masking)
-    if fingerprint(recipe.search, recipe.masking) != recipe.fingerprint:
+    worker = _Tracking(settings.search) if settings.masking is None else _Masking(settings.search, settings.masking)
+    if fingerprint(settings.search, settings.masking) != settings.fingerprint:
         raise ConfigError("a worker has another release of facesieve, or other weights; install the same on all")
     return worker

@@ -19,7 +19,7 @@ _MOST_BYTES = 2**30
 _TURN_FRAMES, _TURN_BYTES = 30, 2**27
 
 
-class Shot(NamedTuple):
+class TimedFrame(NamedTuple):
     image: np.ndarray
     seconds: float
 
@@ -29,40 +29,40 @@ class Clip:
     """`decode_ms` is processor time for each frame, on all threads together."""
 
     name: str
-    shots: list[Shot]
+    frames: list[TimedFrame]
     still: bool
     decode_ms: float
 
     @property
     def size(self) -> Size:
-        height, width, _ = self.shots[0].image.shape
+        height, width, _ = self.frames[0].image.shape
         return width, height
 
-    def turns(self, size: Size) -> Iterator[list[Shot]]:
+    def turns(self, size: Size) -> Iterator[list[TimedFrame]]:
         """The frames at `size`, in runs that are short enough for every contestant to meet the same conditions."""
         length = min(max(1, _TURN_BYTES // (3 * size[0] * size[1])), _TURN_FRAMES)
-        for first in range(0, len(self.shots), length):
-            yield [Shot(filling(size, image), seconds) for image, seconds in self.shots[first : first + length]]
+        for first in range(0, len(self.frames), length):
+            yield [TimedFrame(filling(size, image), seconds) for image, seconds in self.frames[first : first + length]]
 
 
-def read_clip(source: Source, frames: int) -> Clip:
-    """The first `frames` frames, or as many as fit in a gigabyte. An image is repeated."""
+def read_clip(source: Source, count: int) -> Clip:
+    """The first `count` frames, or as many as fit in a gigabyte. An image is repeated."""
     if source.still and source.path:
         began = time.process_time()
         image = read_image(source.path).image
         decode_ms = 1000 * (time.process_time() - began)
-        return Clip(source.name, [Shot(image, 0.0)] * min(frames, _MOST_BYTES // image.nbytes), True, decode_ms)
+        return Clip(source.name, [TimedFrame(image, 0.0)] * min(count, _MOST_BYTES // image.nbytes), True, decode_ms)
 
-    shots, held, keeping = [], 0, 0.0
+    frames, held, keeping = [], 0, 0.0
     began = time.process_time()
-    for frame in islice(source, frames):
+    for frame in islice(source, count):
         # A copy lets the decoder reuse its buffer, as it does in a real run. The copying is no part of decoding.
         copying = time.thread_time()
-        shots.append(Shot(with_square_pixels(frame.image, frame.pixel_aspect).copy(), frame.time))
+        frames.append(TimedFrame(with_square_pixels(frame.image, frame.pixel_aspect).copy(), frame.time))
         keeping += time.thread_time() - copying
-        if (held := held + shots[-1].image.nbytes) >= _MOST_BYTES:
+        if (held := held + frames[-1].image.nbytes) >= _MOST_BYTES:
             break
-    return Clip(source.name, shots, False, 1000 * (time.process_time() - began - keeping) / len(shots))
+    return Clip(source.name, frames, False, 1000 * (time.process_time() - began - keeping) / len(frames))
 
 
 def filling(size: Size, image: np.ndarray) -> np.ndarray:

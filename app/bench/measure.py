@@ -12,12 +12,12 @@ from numba.core.event import TimingListener, install_listener
 
 from ...detector.simd import PATH
 from ..terminal import progress_bar
-from .clip import Clip, Shot, Size, filling
+from .clip import Clip, Size, TimedFrame, filling
 from .contestant import DETECT, Contestant, Runner
 from .memory import peak_megabytes
 from .presets import Preset, StageClock
 from .results import Benchmark, Machine, Row
-from .timing import Laps, take_turns
+from .timing import Timings, take_turns
 
 # Numba holds this lock both to compile a kernel and to load one from its cache.
 _KERNEL_ARRIVES = "numba:compiler_lock"
@@ -35,11 +35,11 @@ def measure(
         install_listener("numba:compile", compiling := TimingListener()),
     ):
         for size, count in product(sizes, threads):
-            rows += _Heat(clip, contestants, size, count).rows()
+            rows += _Comparison(clip, contestants, size, count).rows()
     return Benchmark(
         _machine(),
         clip.name,
-        len(clip.shots),
+        len(clip.frames),
         clip.decode_ms,
         compiling.done,
         kernels.duration if kernels.done else 0.0,
@@ -55,34 +55,34 @@ def doubts(rows: Sequence[Row]) -> Iterator[str]:
         yield f"The machine was busy: one thread got {share:.0%} of a core, so these times are too long."
 
 
-class _Heat:
+class _Comparison:
     """Every contestant at one size and thread count."""
 
     def __init__(self, clip: Clip, contestants: Sequence[Contestant], size: Size, threads: int) -> None:
         self._clip, self._contestants, self._size, self._threads = clip, contestants, size, threads
-        self._first = Shot(filling(size, clip.shots[0].image), clip.shots[0].seconds)
+        self._first = TimedFrame(filling(size, clip.frames[0].image), clip.frames[0].seconds)
 
     def rows(self) -> Iterator[Row]:
         cv2.setNumThreads(self._threads)
-        runners, laps = self._race()
+        runners, timings = self._time_all()
         for contestant in self._contestants:
             peak = peak_megabytes(contestant, self._first, self._size, self._threads)
             clock = runners.get((contestant.name, _STAGES))
-            for (name, mode), lap in laps.items():
+            for (name, mode), timing in timings.items():
                 if name == contestant.name and mode != _STAGES:
                     stages = clock.means() if isinstance(clock, StageClock) and mode == DETECT else []
-                    yield Row(name, mode, self._size, self._threads, **lap.figures(), peak_mb=peak, stages=stages)
+                    yield Row(name, mode, self._size, self._threads, **timing.figures(), peak_mb=peak, stages=stages)
 
-    def _race(self) -> tuple[dict[tuple[str, str], Runner], dict[tuple[str, str], Laps]]:
-        """A kernel may first be needed at any frame. If one arrives, the race begins again with new runners."""
+    def _time_all(self) -> tuple[dict[tuple[str, str], Runner], dict[tuple[str, str], Timings]]:
+        """A kernel may first be needed at any frame. If one arrives, the timing begins again with new runners."""
         while True:
             runners = self._runners()
             warm_up = [self._first] * _WARM_UP_FRAMES
             take_turns({key: runner for key, runner in runners.items() if key[1] == DETECT}, [warm_up])
             with install_listener(_KERNEL_ARRIVES, kernels := TimingListener()):
-                laps = take_turns(runners, self._turns(until=kernels))
+                timings = take_turns(runners, self._turns(until=kernels))
             if not kernels.done:
-                return runners, laps
+                return runners, timings
 
     def _runners(self) -> dict[tuple[str, str], Runner]:
         runners = {}
@@ -94,14 +94,14 @@ class _Heat:
                 runners[contestant.name, _STAGES] = StageClock(contestant.detector(self._threads))
         return runners
 
-    def _turns(self, until: TimingListener) -> Iterator[list[Shot]]:
+    def _turns(self, until: TimingListener) -> Iterator[list[TimedFrame]]:
         title = "{}x{}, threads: {}".format(*self._size, self._threads)
-        with progress_bar(len(self._clip.shots), desc=title, unit=" frames") as bar:
-            for shots in self._clip.turns(self._size):
-                yield shots
+        with progress_bar(len(self._clip.frames), desc=title, unit=" frames") as bar:
+            for frames in self._clip.turns(self._size):
+                yield frames
                 if until.done:
                     return
-                bar.update(len(shots))
+                bar.update(len(frames))
 
 
 def _machine() -> Machine:

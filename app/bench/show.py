@@ -22,7 +22,7 @@ def as_text(benchmark: Benchmark) -> str:
         f"Decoding   {benchmark.decode_ms:.2f} ms of processor time a frame, not counted below\n"
         f"Kernels    {kernels} in {benchmark.kernel_seconds:.1f} s, not counted below"
     ]
-    for title, rows in _heats(benchmark):
+    for title, rows in _comparisons(benchmark):
         cells = [(r.name, r.mode, r.fps, r.median_ms, r.p95_ms, r.p99_ms, r.faces, r.peak_mb) for r in rows]
         stages = [
             ("" if place else row.name, stage.name, stage.ms, stage.survivors)
@@ -35,11 +35,11 @@ def as_text(benchmark: Benchmark) -> str:
 
 
 def draw(benchmark: Benchmark, figure: "Figure") -> None:
-    heats = list(_heats(benchmark))
-    figure.set_size_inches(9, 0.8 + 0.3 * len(benchmark.rows) + 0.5 * len(heats))
+    comparisons = list(_comparisons(benchmark))
+    figure.set_size_inches(9, 0.8 + 0.3 * len(benchmark.rows) + 0.5 * len(comparisons))
     figure.suptitle(f"{benchmark.source} on {benchmark.machine.processor} ({benchmark.machine.vector_path})")
-    panels = figure.subplots(len(heats), sharex=True, squeeze=False)[:, 0]
-    for axes, (title, rows) in zip(panels, heats, strict=True):
+    panels = figure.subplots(len(comparisons), sharex=True, squeeze=False)[:, 0]
+    for axes, (title, rows) in zip(panels, comparisons, strict=True):
         names = [f"{row.name}: {row.mode}" for row in rows]
         axes.barh(names, [row.p99_ms for row in rows], color="#c6dbef", label="99%")
         axes.barh(names, [row.p95_ms for row in rows], color="#6baed6", label="95%")
@@ -52,6 +52,6 @@ def draw(benchmark: Benchmark, figure: "Figure") -> None:
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower right", ncols=3, reverse=True)
 
 
-def _heats(benchmark: Benchmark) -> Iterator[tuple[str, list[Row]]]:
+def _comparisons(benchmark: Benchmark) -> Iterator[tuple[str, list[Row]]]:
     for ((width, height), threads), rows in groupby(benchmark.rows, lambda row: (row.size, row.threads)):
         yield f"{width}x{height}, {threads} {'thread' if threads == 1 else 'threads'}", list(rows)

@@ -7,21 +7,21 @@ from typing import TypeVar
 
 import numpy as np
 
-from .clip import Shot
+from .clip import TimedFrame
 from .contestant import Runner
 
 Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass
-class Laps:
+class Timings:
     seconds: list[float] = field(default_factory=list)
     cpu_seconds: float = 0.0
     faces: int = 0
 
-    def run(self, runner: Runner, shots: list[Shot]) -> None:
+    def run(self, runner: Runner, frames: list[TimedFrame]) -> None:
         cpu_began = time.process_time()
-        for image, seconds in shots:
+        for image, seconds in frames:
             began = time.perf_counter()
             faces = runner(image, seconds)
             self.seconds.append(time.perf_counter() - began)
@@ -42,12 +42,12 @@ class Laps:
         }
 
 
-def take_turns(runners: Mapping[Key, Runner], turns: Iterable[list[Shot]]) -> dict[Key, Laps]:
+def take_turns(runners: Mapping[Key, Runner], turns: Iterable[list[TimedFrame]]) -> dict[Key, Timings]:
     """Every runner has a turn before the next frames come, so heat and other programs weigh on all alike."""
-    laps = {key: Laps() for key in runners}
+    timings = {key: Timings() for key in runners}
     order = list(runners)
-    for shots in turns:
+    for frames in turns:
         for key in order:
-            laps[key].run(runners[key], shots)
+            timings[key].run(runners[key], frames)
         order.append(order.pop(0))
-    return laps
+    return timings

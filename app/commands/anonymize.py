@@ -3,15 +3,15 @@
 import logging
 import re
 from pathlib import Path
-from typing import Any
 
 import click
 from click.core import ParameterSource
 
 from ...configs import PRESETS
 from .. import defaults
+from ..settings import DetectorSettings, EncoderSettings, SourceSettings
 from . import options
-from .options import FILE, arguments_for
+from .options import FILE
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,11 @@ def _ids(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> 
     return set(map(int, words))
 
 
-@click.command()
+@click.command(
+    epilog=options.examples(
+        "anonymize talk.mp4 -o public.mp4 --review sheet.jpg", "anonymize photo.jpg -o public.jpg --style fill"
+    )
+)
 @click.argument("name", metavar="SOURCE")
 @click.option("--output", "-o", type=FILE, help="Write the masked video (.mp4, .mov, .mkv) or image.")
 @options.virtual_camera
@@ -36,86 +40,104 @@ def _ids(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> 
 @click.option("--tracks", type=FILE, help="Write what was masked, as .jsonl.")
 @click.option("--from-tracks", type=FILE, help="Mask what an edited copy of that file says, and search for nothing.")
 @options.force
-@click.option("--preset", type=click.Choice(PRESETS), default=defaults.ANONYMIZE_PRESET, show_default=True)
-@options.config
-@options.model
-@click.option(
-    "--min-face", type=float, metavar="PIXELS", help=f"Narrowest face.  [default: {defaults.ANONYMIZE_MIN_FACE}]"
-)
-@click.option(
-    "--min-score", type=float, metavar="0..1", help=f"Weakest face to mask.  [default: {defaults.ANONYMIZE_MIN_SCORE}]"
-)
-@click.option(
-    "--threads", type=click.IntRange(min=1), default=2, show_default=True, metavar="N", help="Threads for the search."
+@options.grouped(
+    "search",
+    DetectorSettings,
+    preset=click.option("--preset", type=click.Choice(PRESETS), default=defaults.ANONYMIZE_PRESET, show_default=True),
+    config=options.config,
+    model=options.model,
+    min_face=click.option(
+        "--min-face", type=float, metavar="PIXELS", help=f"Narrowest face.  [default: {defaults.ANONYMIZE_MIN_FACE}]"
+    ),
+    min_score=click.option(
+        "--min-score",
+        type=float,
+        metavar="0..1",
+        help=f"Weakest face to mask.  [default: {defaults.ANONYMIZE_MIN_SCORE}]",
+    ),
+    threads=click.option(
+        "--threads",
+        type=click.IntRange(min=1),
+        default=2,
+        show_default=True,
+        metavar="N",
+        help="Threads for the search.",
+    ),
 )
 @options.source_options
 @options.encoder_options
 def anonymize(
     name: str,
     output: Path | None,
+    virtual_camera: bool,
+    show: bool,
+    style: str,
     review: Path | None,
     keep: set[int],
     tracks: Path | None,
     from_tracks: Path | None,
-    **settings: Any,
+    force: bool,
+    search: DetectorSettings,
+    reading: SourceSettings,
+    encoder: EncoderSettings,
 ) -> None:
-    """Blur, pixelate or fill every head in a video, image, camera or stream.
+    """Blur, pixelate or fill every head.
 
-    No detector finds every face: look at the result, and at --review, before you publish it.
+    SOURCE is a video, image, camera or stream. No detector finds every face: look at the result, and at --review,
+    before you publish it.
     """
     _check_usage(click.get_current_context())
 
-    from ..anonymize.choice import Choice
-    from ..anonymize.corrections import Corrections, TrackFileError
-    from ..anonymize.pipeline import find_masks, sensitive_tracker
-    from ..anonymize.review import Review
+    from ..anonymize.keep import KeepVisible
+    from ..anonymize.masking import masking_steps, masking_warnings, sensitive
+    from ..anonymize.review import ReviewSheet
+    from ..anonymize.stored_masks import StoredMasks
     from ..anonymize.styles import STYLES
-    from ..job import Job
+    from ..errors import TrackFileError
     from ..outputs.media import media_writer, virtual_camera_if
     from ..outputs.output import check_destinations
     from ..outputs.tracks import TrackWriter
     from ..outputs.window import window_if_possible
-    from ..sources.opening import open_source
+    from ..pipeline import Pipeline
+    from ..result import Step
+    from .foreground import ForegroundRun
 
-    paint = STYLES[settings["style"]]
-    with open_source(name, **arguments_for(open_source, settings)) as source:
+    paint, kept = STYLES[style], KeepVisible(keep)
+    with reading.open(name) as source:
         if source.live and (keep or from_tracks):
             raise click.UsageError(f"--keep and --from-tracks go by an earlier run, and {source.name} is live")
-        inputs = [source.path, from_tracks, settings["config"], settings["model"]]
-        check_destinations([output, tracks, review], inputs, settings["force"])
-        if from_tracks:
-            found = Corrections(from_tracks)(source)
-        else:
-            found = find_masks(source, sensitive_tracker(**arguments_for(sensitive_tracker, settings)))
-        sheet = Review(review, paint, keep) if review else None
-        outputs = virtual_camera_if(settings["virtual_camera"], source, paint)
+        check_destinations([output, tracks, review], [source.path, from_tracks, *search.files], force)
+        steps: list[Step] = (
+            [StoredMasks(from_tracks, source)] if from_tracks else masking_steps(source, sensitive(search).tracker())
+        )
+        outputs = virtual_camera_if(virtual_camera, source, paint)
+        if review:
+            outputs.append(ReviewSheet(review, paint, keep))
         if output:
-            outputs.append(media_writer(output, source, paint, **arguments_for(media_writer, settings)))
+            outputs.append(media_writer(output, source, paint, encoder))
         if tracks:
             outputs.append(TrackWriter(tracks))
-        if settings["show"]:
+        if show:
             outputs += window_if_possible(source, paint)
-        job, choose = Job(source), Choice(keep, sheet)
+        pipeline = Pipeline(source, [*steps, kept], outputs)
+        job = ForegroundRun(pipeline)
         try:
-            job.run(choose(found), outputs)
+            job.run()
         except TrackFileError:
             # The masks were another video's, so the frames written by now may show faces.
-            if output and job.frames:
+            if output and pipeline.frames:
                 output.unlink()
             raise
-        finally:
-            if sheet:
-                sheet.save()
 
     notes = [job.summary([output, tracks, review])]
-    if choose.visible:
-        notes.append(f"left {_listed(choose.visible)} visible")
-    if output and source.sound.tracks:
-        notes.append("sound kept, voices unchanged (--mute drops it)" if source.sound.wanted else "sound dropped")
+    if kept.visible:
+        notes.append(f"left {_listed(kept.visible)} visible")
+    if output and source.sound.tracks and not source.sound.wanted:
+        notes.append("sound dropped")
     log.info("; ".join(notes))
-    if not (job.ids or choose.visible):
-        log.warning("no face was found, so nothing is masked")
-    if strays := keep - choose.visible:
+    for warning in masking_warnings(found_faces=bool(pipeline.ids or kept.visible), has_sound=source.sound.wanted):
+        log.warning(warning)
+    if strays := keep - kept.visible:
         log.warning("--keep %s matched nobody; IDs hold only for the same file and settings", _listed(strays))
     raise SystemExit(job.exit_code)
 

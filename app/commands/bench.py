@@ -4,16 +4,16 @@ import json
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 
 from ...configs import PRESETS
+from ..settings import DetectorSettings, SourceSettings
 from . import options
-from .options import FILE, SIZE, arguments_for
+from .options import FILE, SIZE
 
 
-@click.command()
+@click.command(epilog=options.examples("bench", "bench talk.mp4 --preset fast --resolution 1920x1080"))
 @click.argument("name", metavar="[SOURCE]", default="demo")
 @click.option("--preset", "presets", type=click.Choice(PRESETS), multiple=True, default=PRESETS, help="[default: all]")
 @click.option(
@@ -29,7 +29,7 @@ from .options import FILE, SIZE, arguments_for
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
 @click.option("--plot", type=FILE, help="Draw the latencies as .png, .svg or .pdf.")
 @options.force
-@options.combine(options.config, options.model, options.min_face, options.min_score)
+@options.grouped("search", DetectorSettings, **options.search_tuning)
 @options.source_options
 def bench(
     name: str,
@@ -41,14 +41,14 @@ def bench(
     as_json: bool,
     plot: Path | None,
     force: bool,
-    **settings: Any,
+    search: DetectorSettings,
+    reading: SourceSettings,
 ) -> None:
     """Measure speed and memory on this machine.
 
     SOURCE is whatever `run` takes, and `demo` by default. Repeat --preset, --resolution or --threads to time every
     combination.
     """
-    from ...detector.detector import Detector
     from ..bench import show
     from ..bench.clip import read_clip
     from ..bench.measure import measure
@@ -57,15 +57,15 @@ def bench(
     from ..outputs.output import check_destinations
     from ..outputs.plot import PlotWriter
     from ..sources.frame import check_size
-    from ..sources.opening import open_source
 
     for width, height in sizes:
         check_size(f"{width}x{height}", width, height)
     plotter = PlotWriter(plot) if plot else None
-    ours = [Preset(preset, arguments_for(Detector, settings)) for preset in dict.fromkeys(presets)]
+    tuning = {name: getattr(search, name) for name in options.search_tuning}
+    ours = [Preset(preset, tuning) for preset in dict.fromkeys(presets)]
     others, notes = peers(against) if against else ([], [])
-    with open_source(name, **arguments_for(open_source, settings)) as source:
-        check_destinations([plot], [source.path, against, settings["config"], settings["model"]], force)
+    with reading.open(name) as source:
+        check_destinations([plot], [source.path, against, *search.files], force)
         clip = read_clip(source, frames)
     benchmark = measure(clip, [*ours, *others], [*dict.fromkeys(sizes or [clip.size])], sorted(set(threads)), notes)
     click.echo(json.dumps(asdict(benchmark), indent=2) if as_json else show.as_text(benchmark))

@@ -5,7 +5,7 @@ import click
 from . import options
 
 
-@click.command()
+@click.command(epilog=options.examples("cameras", "cameras --backend dshow"))
 @options.backend
 def cameras(backend: str | None) -> None:
     """List the cameras, by the numbers that `run` takes."""

@@ -3,12 +3,16 @@
 import logging
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
+from ..settings import DetectorSettings, EncoderSettings, SourceSettings
 from . import options
-from .options import FILE, arguments_for
+from .options import FILE
+
+if TYPE_CHECKING:
+    from ..framing.subjects import Follow
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +35,9 @@ def _subject(ctx: click.Context, param: click.Parameter, text: str) -> str | int
     return int(text) if text.isdigit() else text
 
 
-@click.command()
+@click.command(
+    epilog=options.examples("frame --virtual-camera --no-show", "frame talk.mp4 --output-size 9:16 -o short.mp4")
+)
 @click.argument("name", metavar="[SOURCE]", default="0")
 @click.option(
     "--follow",
@@ -56,35 +62,45 @@ def _subject(ctx: click.Context, param: click.Parameter, text: str) -> str | int
 @options.detector_options
 @options.source_options
 @options.encoder_options
-def frame(name: str, output_size: tuple[int, int], output: Path | None, **settings: Any) -> None:
-    """Crop and zoom to keep people in view, as a camera operator would.
+def frame(
+    name: str,
+    follow: "Follow",
+    output_size: tuple[int, int],
+    output: Path | None,
+    virtual_camera: bool,
+    force: bool,
+    show: bool,
+    search: DetectorSettings,
+    reading: SourceSettings,
+    encoder: EncoderSettings,
+) -> None:
+    """Crop and zoom to keep people in view.
 
-    SOURCE is as for `facesieve run`, and camera 0 by default.
+    It moves as a camera operator would. SOURCE is as for `facesieve run`, and camera 0 by default.
     """
-    from ...detector.tracker import Tracker
-    from ..framing.cast import Cast
-    from ..framing.cropping import cropped, shots
-    from ..job import Job
-    from ..outputs.canvas import paint_nothing
+    from ..framing.cropping import Framing
+    from ..framing.subjects import SubjectSelector
     from ..outputs.media import media_writer, virtual_camera_if
     from ..outputs.output import check_destinations
+    from ..outputs.overlay import paint_nothing
     from ..outputs.window import window_if_possible
-    from ..sources.opening import open_source
+    from ..pipeline import Pipeline
+    from ..tracking import Tracking
+    from .foreground import ForegroundRun
 
-    with open_source(name, **arguments_for(open_source, settings)) as source:
-        check_destinations([output], [source.path, settings["config"], settings["model"]], settings["force"])
-        tracker = Tracker(**arguments_for(Tracker, settings))
-        outputs = virtual_camera_if(settings["virtual_camera"], source, paint_nothing)
+    with reading.open(name) as source:
+        check_destinations([output], [source.path, *search.files], force)
+        tracker, subjects = search.tracker(), SubjectSelector(follow)
+        outputs = virtual_camera_if(virtual_camera, source, paint_nothing)
         if output:
-            outputs.append(media_writer(output, source, paint_nothing, **arguments_for(media_writer, settings)))
-        if settings["show"]:
+            outputs.append(media_writer(output, source, paint_nothing, encoder))
+        if show:
             outputs += window_if_possible(source, paint_nothing)
         if not outputs:
             raise click.UsageError("with no window, say where the result goes: --output FILE, or --virtual-camera")
-        job, cast = Job(source), Cast(settings["follow"])
-        taken = shots(source, tracker, output_size[0] / output_size[1], cast)
-        job.run(((cropped(whole, box, output_size), faces) for whole, faces, box in taken), outputs)
+        job = ForegroundRun(Pipeline(source, [Tracking(tracker), Framing(output_size, subjects)], outputs))
+        job.run()
     log.info(job.summary([output]))
-    if not cast.anyone:
-        log.warning("--follow %s matched nobody, so the view stayed wide", settings["follow"])
+    if not subjects.anyone:
+        log.warning("--follow %s matched nobody, so the view stayed wide", follow)
     raise SystemExit(job.exit_code)

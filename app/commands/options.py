@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
+import functools
 import importlib.util
-import inspect
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +11,7 @@ import click
 
 from ...configs import DEFAULT_PRESET, PRESETS
 from .. import defaults
+from ..settings import DetectorSettings, EncoderSettings, SourceSettings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -28,6 +29,23 @@ def combine(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return decorate
 
 
+def grouped(argument: str, kind: Callable[..., object], /, **fields: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Adds options that reach the command together, as one `kind` in its `argument`.
+
+    Each keyword names both a field of `kind` and its option's parameter. Where they differ, the command fails at once.
+    """
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def with_group(**values: Any) -> Any:
+            group = kind(**{name: values.pop(name) for name in fields})
+            return command(**values, **{argument: group})
+
+        return combine(*fields.values())(with_group)
+
+    return decorate
+
+
 preset = click.option(
     "--preset", type=click.Choice(PRESETS), default=DEFAULT_PRESET, show_default=True, help="Speed against recall."
 )
@@ -39,8 +57,8 @@ threads = click.option(
     "--threads", type=click.IntRange(min=1), default=1, show_default=True, metavar="N", help="Threads for the search."
 )
 
-# These are named as the arguments of `Detector` and `Tracker`, so a command can pass them on as they come.
-detector_options = combine(preset, config, model, min_face, min_score, threads)
+search_tuning = {"config": config, "model": model, "min_face": min_face, "min_score": min_score}
+detector_options = grouped("search", DetectorSettings, preset=preset, **search_tuning, threads=threads)
 
 
 class _Size(click.ParamType):
@@ -67,14 +85,15 @@ backend = click.option(
     "--backend", type=click.Choice(defaults.CAMERA_BACKENDS), help="Camera back end, if not the system's own."
 )
 
-# These are named as the arguments of `open_source`.
-source_options = combine(
-    click.option("--start", type=TIME, help="Begin at this time: seconds, or [H:]M:S."),
-    click.option("--end", type=TIME, help="Stop at this time."),
-    click.option("--size", type=SIZE, metavar=SIZE.name, help="Frame size to ask of a camera."),
-    click.option("--rate", type=click.FloatRange(1, 1000), metavar="FPS", help="Frame rate to ask of a camera."),
-    backend,
-    click.option(
+source_options = grouped(
+    "reading",
+    SourceSettings,
+    start=click.option("--start", type=TIME, help="Begin at this time: seconds, or [H:]M:S."),
+    end=click.option("--end", type=TIME, help="Stop at this time."),
+    size=click.option("--size", type=SIZE, metavar=SIZE.name, help="Frame size to ask of a camera."),
+    rate=click.option("--rate", type=click.FloatRange(1, 1000), metavar="FPS", help="Frame rate to ask of a camera."),
+    backend=backend,
+    reconnect=click.option(
         "--reconnect",
         type=click.FloatRange(0),
         default=defaults.RECONNECT_SECONDS,
@@ -84,9 +103,10 @@ source_options = combine(
     ),
 )
 
-# These are named as the arguments of `VideoWriter`.
-encoder_options = combine(
-    click.option(
+encoder_options = grouped(
+    "encoder",
+    EncoderSettings,
+    crf=click.option(
         "--crf",
         type=click.IntRange(1, 51),
         default=defaults.CRF,
@@ -94,7 +114,7 @@ encoder_options = combine(
         metavar="N",
         help="Video quality, as x264 counts it: lower is better and larger.",
     ),
-    click.option(
+    speed=click.option(
         "--encoder-speed",
         "speed",
         type=click.Choice(defaults.ENCODER_SPEEDS),
@@ -103,7 +123,7 @@ encoder_options = combine(
         metavar="NAME",
         help="x264 preset, from ultrafast to veryslow.",
     ),
-    click.option("--mute", is_flag=True, help="Leave the sound out of the video."),
+    mute=click.option("--mute", is_flag=True, help="Leave the sound out of the video."),
 )
 
 show = click.option("--show/--no-show", default=True, help="Open a window, or run at full speed without one.")
@@ -121,9 +141,9 @@ virtual_camera = click.option(
 )
 
 
-def arguments_for(function: Callable[..., Any], options: dict[str, Any]) -> dict[str, Any]:
-    """Those of a command's options that `function` has an argument for."""
-    return {name: options[name] for name in inspect.signature(function).parameters if name in options}
+def examples(*lines: str) -> str:
+    """The end of a command's `--help`. The backspace keeps Click from rewrapping the lines."""
+    return "\n".join(["\b", "Examples:", *(f"  facesieve {line}" for line in lines)])
 
 
 def require_extra(extra: str, *modules: str) -> None:

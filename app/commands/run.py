@@ -1,18 +1,21 @@
 """`facesieve run`."""
 
 import logging
+import os
+import tempfile
+from itertools import chain, count
 from pathlib import Path
-from typing import Any
 
 import click
 
+from ..settings import DetectorSettings, EncoderSettings, SourceSettings
 from . import options
-from .options import FILE, arguments_for
+from .options import FILE
 
 log = logging.getLogger(__name__)
 
 
-@click.command()
+@click.command(epilog=options.examples("run demo", "run talk.mp4 --no-show -o marked.mp4 --tracks faces.csv"))
 @click.argument("name", metavar="[SOURCE]", default="0")
 @click.option("--output", "-o", type=FILE, help="Write the marked-up video (.mp4, .mov, .mkv) or image.")
 @click.option(
@@ -26,37 +29,55 @@ log = logging.getLogger(__name__)
 @options.detector_options
 @options.source_options
 @options.encoder_options
-def run(name: str, output: Path | None, tracks: Path | None, report: Path | None, **settings: Any) -> None:
+def run(
+    name: str,
+    output: Path | None,
+    tracks: Path | None,
+    report: Path | None,
+    force: bool,
+    show: bool,
+    search: DetectorSettings,
+    reading: SourceSettings,
+    encoder: EncoderSettings,
+) -> None:
     """Follow the faces in a camera, stream, video or image.
 
     SOURCE is a camera's number (0 by default) or device path, an RTSP or HTTP URL, a file, or `demo`.
     """
-    from ...detector.tracker import Tracker
-    from ..job import Job
     from ..outputs.media import media_writer
     from ..outputs.output import Output, check_destinations
-    from ..outputs.overlay import draw_faces
+    from ..outputs.overlay import paint_faces
     from ..outputs.tracks import TrackWriter
     from ..outputs.window import window_if_possible
+    from ..pipeline import Pipeline
     from ..report.writer import ReportWriter
-    from ..sources.opening import open_source
-    from ..tracking import Follower
+    from ..tracking import Tracking
+    from .foreground import ForegroundRun
 
     tracks_file = None if tracks == Path("-") else tracks
     files = [output, tracks_file, report]
-    with open_source(name, **arguments_for(open_source, settings)) as source:
-        check_destinations(files, [source.path, settings["config"], settings["model"]], settings["force"])
+    with reading.open(name) as source:
+        check_destinations(files, [source.path, *search.files], force)
         outputs: list[Output] = []
         if tracks:
             outputs.append(TrackWriter(tracks_file))
         if output:
-            outputs.append(media_writer(output, source, draw_faces, **arguments_for(media_writer, settings)))
+            outputs.append(media_writer(output, source, paint_faces, encoder))
         if report:
             outputs.append(ReportWriter(report, source))
-        follow = Follower(Tracker(**arguments_for(Tracker, settings)))
-        if settings["show"]:
-            outputs += window_if_possible(source, draw_faces, follow)
-        job = Job(source)
-        job.run(follow(source), outputs)
+        tracker = search.tracker()
+        windows = window_if_possible(source, paint_faces) if show else []
+        if name == "demo" and show and not (windows or outputs):
+            files.append(video := _unused_demo_path())
+            outputs.append(media_writer(video, source, paint_faces, encoder))
+        job = ForegroundRun(Pipeline(source, [Tracking(tracker, with_survivors=bool(windows))], outputs + windows))
+        job.run()
     log.info(job.summary(files))
     raise SystemExit(job.exit_code)
+
+
+def _unused_demo_path() -> Path:
+    """Where the demo leaves something to look at, when there is no window."""
+    folder = Path.cwd() if os.access(".", os.W_OK) else Path(tempfile.mkdtemp(prefix="facesieve-"))
+    names = chain(["facesieve-demo.mp4"], (f"facesieve-demo-{number}.mp4" for number in count(2)))
+    return next(folder / name for name in names if not os.path.lexists(folder / name))

@@ -36,12 +36,20 @@ _study_options = options.combine(
 )
 
 
-@click.group()
+@click.group(epilog=options.examples("study vmse photos --out results --quick", "study polyvote photos --out results"))
 def study() -> None:
-    """Repeat the experiments of the two papers on DATA, folders of images with COCO labels."""
+    """Repeat the experiments of the two papers.
+
+    DATA is one or more folders of images with COCO labels.
+    """
 
 
-@study.command()
+@study.command(
+    short_help="Test whether the VMSE cost widens a perceptron's margin.",
+    epilog=options.examples(
+        "study vmse photos --out results --quick", "study vmse photos --out results --also-test others"
+    ),
+)
 @_study_options
 @click.option("--also-test", type=click.Path(path_type=Path), metavar="FOLDER", help="A second test set, as COCO.")
 @click.option(
@@ -75,7 +83,12 @@ def vmse(
     _write(out, "vmse", vmse, partial(vmse.measure, sets, other, range(seed, seed + seeds), patience, threads))
 
 
-@study.command()
+@study.command(
+    short_help="Test a majority vote of polynomial classifiers.",
+    epilog=options.examples(
+        "study polyvote photos --out results --quick", "study polyvote photos --out results --seed 1"
+    ),
+)
 @_study_options
 def polyvote(data: tuple[Path, ...], out: Path, quick: bool, windows: int | None, seed: int, force: bool) -> None:
     """How far does a majority vote lift polynomial classifiers with random exponents?"""

@@ -7,7 +7,11 @@ import click
 from . import options
 
 
-@click.command()
+@click.command(
+    epilog=options.examples(
+        "train photos --out trial.npz --effort 0.01", "train photos more-photos --out mine.npz --threads 4"
+    )
+)
 @click.argument("data", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--out", required=True, type=options.FILE, metavar="MODEL", help="The model file to write.")
 @click.option("--recipe", type=options.FILE, help="YAML file that overrides any part of the shipped recipe.")

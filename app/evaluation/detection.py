@@ -9,7 +9,6 @@ from ...detector.detector import Detector
 from ...detector.faces import Faces
 from ...errors import DataError
 from ...models.datasets.coco import LabelledImage
-from ..sources.still import read_image
 from ..terminal import progress_bar, table
 from .matching import Matching
 
@@ -20,7 +19,7 @@ _ALLOWED_FALSE_PER_IMAGE = (0.01, 0.1, 1.0)
 
 
 @dataclass(frozen=True)
-class Point:
+class OperatingPoint:
     """What one threshold gives. `min_score` is None if not even the best box may be kept."""
 
     min_score: float | None
@@ -38,8 +37,8 @@ class DetectionScores:
     iou: float
     ap: float | None
     ap_coco: float | None
-    as_set: Point
-    allowing: dict[float, Point]
+    as_set: OperatingPoint
+    allowing: dict[float, OperatingPoint]
 
     def as_text(self) -> str:
         about = f"{self.images:,} images, {self.faces:,} labelled faces"
@@ -60,14 +59,7 @@ def detect_all(images: Sequence[LabelledImage], detector: Detector) -> list[Face
     found = []
     with progress_bar(len(images), unit=" images") as bar:
         for image in images:
-            pixels = read_image(image.path).image
-            height, width, _ = pixels.shape
-            if image.size and image.size != (width, height):
-                raise DataError(
-                    f"{image.path} is {width}x{height} when upright, but was labelled at "
-                    f"{image.size[0]}x{image.size[1]}: it has been resized, or its EXIF rotation was not applied"
-                )
-            found.append(detector.detect(pixels))
+            found.append(detector.detect(image.read()))
             bar.update()
     return found
 
@@ -75,10 +67,10 @@ def detect_all(images: Sequence[LabelledImage], detector: Detector) -> list[Face
 def score_detections(matching: Matching, config: Config) -> DetectionScores:
     scores, recalls, rates = (values.tolist() for values in matching.curve())
 
-    def point(index: int, min_score: float | None) -> Point:
-        return Point(min_score, recalls[index] if matching.faces else None, rates[index])
+    def point(index: int, min_score: float | None) -> OperatingPoint:
+        return OperatingPoint(min_score, recalls[index] if matching.faces else None, rates[index])
 
-    def best_within(most: float) -> Point:
+    def best_within(most: float) -> OperatingPoint:
         """The highest threshold that gives the recall, so that no false alarm is let in for nothing."""
         index = recalls.index(recalls[sum(rate <= most for rate in rates) - 1])
         return point(index, scores[index] if index else None)
@@ -95,7 +87,7 @@ def score_detections(matching: Matching, config: Config) -> DetectionScores:
     )
 
 
-def draw_curve(name: str, matching: Matching, as_set: Point, figure: "Figure") -> None:
+def draw_curve(name: str, matching: Matching, as_set: OperatingPoint, figure: "Figure") -> None:
     _, recalls, rates = matching.curve()
     axes = figure.subplots()
     # Logarithmic, but with a place for no false alarms at all.

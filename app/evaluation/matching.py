@@ -16,7 +16,7 @@ from ...detector.faces import Faces
 from ...models.datasets.coco import LabelledImage
 
 
-class Mark(NamedTuple):
+class ScoredBox(NamedTuple):
     """A box in image number `image`. A labelled face has the score of the box that found it, or minus infinity."""
 
     image: int
@@ -25,7 +25,8 @@ class Mark(NamedTuple):
 
     @property
     def width(self) -> float:
-        return self.box[2] - self.box[0]
+        left, _, right, _ = self.box
+        return right - left
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,8 @@ class Matching:
 
     images: int
     iou: float
-    faces: list[Mark]
-    false_alarms: list[Mark]
+    faces: list[ScoredBox]
+    false_alarms: list[ScoredBox]
     ap: float | None
     ap_coco: float | None
 
@@ -88,7 +89,7 @@ def _annotations(image: int, boxes: np.ndarray, scores: np.ndarray, crowd: bool 
             "area": (x2 - x1) * (y2 - y1),
             "iscrowd": crowd,
             "score": score,
-            "mark": Mark(image, (x1, y1, x2, y2), score),
+            "mark": ScoredBox(image, (x1, y1, x2, y2), score),
         }
 
 

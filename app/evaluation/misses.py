@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from ...models.datasets.coco import LabelledImage
-from ..sources.still import read_image
-from .matching import Mark, Matching
+from .matching import Matching, ScoredBox
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,7 +20,7 @@ _SURROUNDINGS = 2.2
 _LONGEST_NAME = 22
 
 
-def worst(matching: Matching, min_score: float) -> tuple[list[Mark], list[Mark]]:
+def worst(matching: Matching, min_score: float) -> tuple[list[ScoredBox], list[ScoredBox]]:
     """The misses and the false alarms at that threshold, worst first."""
     missed = sorted((face for face in matching.faces if face.score < min_score), key=lambda face: -face.width)
     false = sorted((box for box in matching.false_alarms if box.score >= min_score), key=lambda box: -box.score)
@@ -44,11 +43,11 @@ def draw_misses(images: Sequence[LabelledImage], matching: Matching, min_score: 
             _draw_tile(panel.add_subplot(count, _COLUMNS, place), images[mark.image], mark, colour)
 
 
-def _draw_tile(axes: "Axes", image: LabelledImage, mark: Mark, colour: str) -> None:
+def _draw_tile(axes: "Axes", image: LabelledImage, mark: ScoredBox, colour: str) -> None:
     x1, y1, x2, y2 = mark.box
     scale = _TILE / (_SURROUNDINGS * max(x2 - x1, y2 - y1, 1))
     shift = _TILE / 2 - scale * np.array([x1 + x2, y1 + y2]) / 2
-    tile = cv2.warpAffine(read_image(image.path).image, np.column_stack([scale * np.eye(2), shift]), (_TILE, _TILE))
+    tile = cv2.warpAffine(image.read(), np.column_stack([scale * np.eye(2), shift]), (_TILE, _TILE))
     axes.imshow(tile[..., ::-1])
     outline = scale * np.array([(x1, y1), (x2, y1), (x2, y2), (x1, y2), (x1, y1)]) + shift
     axes.plot(*outline.T, color=colour, linewidth=1)

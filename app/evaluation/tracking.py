@@ -13,9 +13,10 @@ from trackers.eval import box_ioa, box_iou, compute_clear_metrics, compute_hota_
 from ...detector.faces import Faces
 from ...detector.tracker import Tracker
 from ...errors import DataError
+from ..pipeline import Pipeline
 from ..sources.source import Source
 from ..terminal import progress_bar, table
-from ..tracking import track
+from ..tracking import Tracking
 from .mot import UNLABELLED, LabelledFrame
 
 log = logging.getLogger(__name__)
@@ -46,11 +47,11 @@ class TrackScores:
         return f"{about}\n\n{table(ratios | counts, [row])}"
 
 
-def follow(source: Source, tracker: Tracker) -> list[Faces]:
+def track_all(source: Source, tracker: Tracker) -> list[Faces]:
     with progress_bar(source.length and round(source.length * source.rate), unit=" frames") as bar:
         found = []
-        for _, faces in track(source, tracker):
-            found.append(faces)
+        for result in Pipeline(source, [Tracking(tracker)]).results():
+            found.append(result.faces)
             bar.update()
     if source.damaged:
         raise DataError(f"{source.name} has damaged packets, so its frames cannot be matched to labels by number")

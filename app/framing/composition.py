@@ -2,6 +2,9 @@
 
 import numpy as np
 
+# The parts of a view's array.
+CENTRE, HEIGHT = slice(0, 2), 2
+
 # Beyond a face's left, top, right and bottom, in its widths and heights.
 _PORTRAIT = np.array([1.1, 0.8, 1.1, 1.2])  # head and shoulders, with headroom
 _CLEAR = np.array([0.5, 0.45, 0.5, 0.35])  # the least that looks composed
@@ -23,7 +26,7 @@ def _around(boxes: np.ndarray, margins: np.ndarray) -> np.ndarray:
 
 
 class Composer:
-    """A shot is an array of its centre's x and y, and its height."""
+    """A view is an array of its centre's x and y, and its height."""
 
     def __init__(self, source: tuple[float, float], aspect: float) -> None:
         self._source, self._shape = np.array(source, float), np.array([aspect, 1])
@@ -44,24 +47,24 @@ class Composer:
             centre = _between(centre, box[2:] - half, box[:2] + half)
         return self.kept_inside(np.append(centre, height))
 
-    def shortfall(self, shot: np.ndarray, best: np.ndarray, faces: np.ndarray) -> float:
-        """How much of the clear space that it has in the best shot some face lacks. At 1 it touches the edge."""
+    def shortfall(self, view: np.ndarray, best: np.ndarray, faces: np.ndarray) -> float:
+        """How much of the clear space that it has in the best view some face lacks. At 1 it touches the edge."""
         if not len(faces):
             return 0.0
-        room, possible = ((faces - self.edges(each)) * -_OUTWARDS for each in (shot, best))
+        room, possible = ((faces - self.edges(each)) * -_OUTWARDS for each in (view, best))
         wanted = np.minimum(_sizes(faces) * _CLEAR, possible)
         return max(float(((wanted - room) / np.maximum(wanted, _sizes(faces) * _JITTER)).max()), 0.0)
 
-    def has_bars(self, shot: np.ndarray) -> bool:
-        return bool(shot[2] > self._widest)
+    def has_bars(self, view: np.ndarray) -> bool:
+        return bool(view[HEIGHT] > self._widest)
 
-    def edges(self, shot: np.ndarray) -> np.ndarray:
-        half = shot[2] * self._shape / 2
-        return np.concatenate([shot[:2] - half, shot[:2] + half])
+    def edges(self, view: np.ndarray) -> np.ndarray:
+        half = view[HEIGHT] * self._shape / 2
+        return np.concatenate([view[CENTRE] - half, view[CENTRE] + half])
 
-    def kept_inside(self, shot: np.ndarray) -> np.ndarray:
-        half = shot[2] * self._shape / 2
-        return np.append(_between(shot[:2], half, self._source - half), shot[2])
+    def kept_inside(self, view: np.ndarray) -> np.ndarray:
+        half = view[HEIGHT] * self._shape / 2
+        return np.append(_between(view[CENTRE], half, self._source - half), view[HEIGHT])
 
     def _visible(self, box: np.ndarray) -> np.ndarray:
         return box.clip(0, np.tile(self._source, 2))

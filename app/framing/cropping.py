@@ -1,31 +1,42 @@
 """Cuts the operator's shots out of the frames."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from ...detector.faces import Faces
+from ..result import Result
 from ..sources.frame import Frame
-from ..sources.source import Source
-from ..tracking import Follower
-from .cast import Cast
 from .operator import Operator
-
-if TYPE_CHECKING:
-    from ...detector.tracker import Tracker
+from .subjects import SubjectSelector
 
 
-def shots(source: Source, tracker: "Tracker", aspect: float, cast: Cast) -> Iterator[tuple[Frame, Faces, np.ndarray]]:
-    """Each frame with its faces and its crop, all in the frame's own pixels."""
-    operator = None
-    for frame, faces in Follower(tracker)(source):
-        height, width = frame.image.shape[:2]
-        squaring = np.array([float(frame.pixel_aspect), 1] * 2)
-        operator = operator or Operator((width * squaring[0], height), aspect, cast)
-        boxes = {face.id or 0: face.box * squaring for face in faces}
-        yield frame, faces, operator.update(boxes, frame.time, tracker.cut) / squaring
+@dataclass(frozen=True)
+class Framing:
+    """A step that swaps each frame for its crop, and moves the faces to the crop's pixels. They may lie outside it."""
+
+    size: tuple[int, int]
+    subjects: SubjectSelector
+
+    def __call__(self, results: Iterator[Result]) -> Iterator[Result]:
+        operator, (output_width, output_height) = None, self.size
+        for result in results:
+            frame = result.frame
+            (height, width), pixel_aspect = frame.image.shape[:2], float(frame.pixel_aspect)
+            squaring = np.array([pixel_aspect, 1] * 2)
+            operator = operator or Operator((width * pixel_aspect, height), output_width / output_height, self.subjects)
+            boxes = {face.id or 0: face.box * squaring for face in result.faces}
+            crop = operator.update(boxes, frame.time, result.cut) / squaring
+            yield replace(result, frame=cropped(frame, crop, self.size), faces=_moved(result.faces, crop, self.size))
+
+
+def _moved(faces: Faces, crop: np.ndarray, size: tuple[int, int]) -> Faces:
+    origin, end = crop.reshape(2, 2)
+    scale = size / (end - origin)
+    boxes = (faces.boxes - np.tile(origin, 2)) * np.tile(scale, 2)
+    return replace(faces, boxes=boxes, landmarks=(faces.landmarks - origin) * scale)
 
 
 def cropped(frame: Frame, box: np.ndarray, size: tuple[int, int]) -> Frame:

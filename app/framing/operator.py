@@ -5,15 +5,15 @@ from collections import deque
 
 import numpy as np
 
-from .cast import Cast
-from .composition import Composer
+from .composition import CENTRE, HEIGHT, Composer
+from .subjects import SubjectSelector
 
-# How far the best shot may stray before the camera stirs: in the shot's heights, and as a ratio of heights.
+# How far the best view may stray before the camera stirs: in the view's heights, and as a ratio of heights.
 _DEAD_ZONE, _DEAD_ZOOM = 0.15, 1.3
 _CRAMPED = 0.25  # the shortfall that is corrected at once
-# In seconds: how long any lesser fault must last, and for how long the camera then keeps up with the best shot.
+# In seconds: how long any lesser fault must last, and for how long the camera then keeps up with the best view.
 _PATIENCE, _ATTENTION = 0.8, 1.0
-# Seconds of lag in each of the two stages of the easing: at leisure, and with a face about to leave the shot.
+# Seconds of lag in each of the two stages of the easing: at leisure, and with a face about to leave the view.
 _EASY, _HURRIED = 0.45, 0.1
 _URGENT = 0.75  # the shortfall at which the hurry is complete
 _RANGE_MEMORY = 4.0  # seconds
@@ -28,8 +28,8 @@ class Operator:
         aspect: the crop's width over its height.
     """
 
-    def __init__(self, source: tuple[float, float], aspect: float, cast: Cast) -> None:
-        self._cast = cast
+    def __init__(self, source: tuple[float, float], aspect: float, subjects: SubjectSelector) -> None:
+        self._subjects = subjects
         self._composer = Composer(source, aspect)
         self._time: float | None = None
         self._recent: deque[tuple[float, np.ndarray]] = deque()
@@ -37,30 +37,30 @@ class Operator:
 
     def update(self, boxes: dict[int, np.ndarray], now: float, cut: bool = False) -> np.ndarray:
         """The crop, as x1, y1, x2, y2, for the faces seen in the next frame. Outside the frame it stands for bars."""
-        faces = self._cast.update(boxes, now, cut or self._time is None)
+        faces = self._subjects.update(boxes, now, cut or self._time is None)
         best = self._composer.compose(self._range(faces, now, cut))
         if cut or self._time is None:
             self._begin(best, now)
         else:
             self._aim(best, self._composer.shortfall(self._goal, best, faces) > _CRAMPED, now)
-            self._ease(now - self._time, self._composer.shortfall(self._shot, best, faces))
+            self._ease(now - self._time, self._composer.shortfall(self._view, best, faces))
         self._time = now
-        return self._composer.edges(self._composer.kept_inside(self._shot))
+        return self._composer.edges(self._composer.kept_inside(self._view))
 
     def _range(self, faces: np.ndarray, now: float, cut: bool) -> np.ndarray:
-        """A group gets room for wherever its members have just been, so the shot widens at once and tightens late."""
+        """A group gets room for wherever its members have just been, so the view widens at once and tightens late."""
         while self._recent and (cut or len(faces) < 2 or now - self._recent[0][0] > _RANGE_MEMORY):
             self._recent.popleft()
         self._recent.append((now, faces))
         return np.concatenate([boxes for _, boxes in self._recent])
 
-    def _begin(self, shot: np.ndarray, now: float) -> None:
-        self._goal = self._noted = self._halfway = self._shot = shot
+    def _begin(self, view: np.ndarray, now: float) -> None:
+        self._goal = self._noted = self._halfway = self._view = view
         self._content_at, self._attends_until = now, -math.inf
 
     def _aim(self, best: np.ndarray, cramped: bool, now: float) -> None:
         attending = now < self._attends_until
-        # In motion, the measure is from where the best shot last was, so that a steady walk is followed steadily.
+        # In motion, the measure is from where the best view last was, so that a steady walk is followed steadily.
         strayed = _differ(best, self._noted if attending else self._goal)
         strayed |= self._composer.has_bars(self._goal) and not self._composer.has_bars(best)
         if not strayed:
@@ -75,15 +75,17 @@ class Operator:
         urgency = np.interp(shortfall, (_CRAMPED, _URGENT), (0, 1)) if self._near(self._goal) else 0
         share = -math.expm1(-elapsed / (_EASY + (_HURRIED - _EASY) * urgency))
         self._halfway = self._halfway + (self._goal - self._halfway) * share
-        self._shot = self._shot + (self._halfway - self._shot) * share
-        if abs(self._shot - self._goal).max() < _AT_REST:
-            self._halfway = self._shot = self._goal
+        self._view = self._view + (self._halfway - self._view) * share
+        if abs(self._view - self._goal).max() < _AT_REST:
+            self._halfway = self._view = self._goal
 
-    def _near(self, shot: np.ndarray) -> bool:
+    def _near(self, view: np.ndarray) -> bool:
         """A long way to go means a change of subject, which is no reason to hurry."""
-        return bool(abs(shot[:2] - self._shot[:2]).max() < 0.6 * self._shot[2])
+        return bool(abs(view[CENTRE] - self._view[CENTRE]).max() < 0.6 * self._view[HEIGHT])
 
 
 def _differ(one: np.ndarray, other: np.ndarray) -> bool:
-    heights = sorted([one[2], other[2]])
-    return bool(abs(one[:2] - other[:2]).max() > _DEAD_ZONE * heights[1] or heights[1] > _DEAD_ZOOM * heights[0])
+    heights = sorted([one[HEIGHT], other[HEIGHT]])
+    return bool(
+        abs(one[CENTRE] - other[CENTRE]).max() > _DEAD_ZONE * heights[1] or heights[1] > _DEAD_ZOOM * heights[0]
+    )

@@ -2,19 +2,17 @@
 
 from pathlib import Path
 
-from ..defaults import CRF, ENCODER_SPEED
+from ..settings import EncoderSettings
 from ..sources.source import Source
-from .canvas import Paint
 from .output import Output
+from .overlay import Paint
 from .still import StillWriter
 from .video import VideoWriter
 
 
-def media_writer(
-    path: Path, source: Source, paint: Paint, crf: float = CRF, speed: str = ENCODER_SPEED, mute: bool = False
-) -> Output:
+def media_writer(path: Path, source: Source, paint: Paint, encoder: EncoderSettings) -> Output:
     """An image for an image, and else a video."""
-    return StillWriter(path, paint) if source.still else VideoWriter(path, source, paint, crf, speed, mute)
+    return StillWriter(path, paint) if source.still else VideoWriter(path, source, source.sound.tracks, paint, encoder)
 
 
 def virtual_camera_if(wanted: bool, source: Source, paint: Paint) -> list[Output]:

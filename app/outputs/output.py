@@ -2,24 +2,47 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from fractions import Fraction
 from itertools import combinations, product
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Protocol, Self, TypeVar
 
-from ...detector.faces import Faces
 from ..errors import OutputError, reason
-from ..sources.frame import Frame
+from ..result import Result
+from ..sources.sound import SoundPacket
+from ..sources.source import Span
 
 Kind = TypeVar("Kind")
+
+
+class SourceInfo(Protocol):
+    """What an output may know of its source. Frames and sound reach it only through the pipeline."""
+
+    name: str
+    path: Path | None
+    span: Span
+    rate: Fraction
+    time_base: Fraction
+
+    @property
+    def live(self) -> bool: ...
+
+    @property
+    def still(self) -> bool: ...
 
 
 class Output(ABC):
     """A file is opened at the first frame, so a run that fails before then leaves an older file as it was."""
 
+    wants_sound = False
+
     @abstractmethod
-    def write(self, frame: Frame, faces: Faces) -> None: ...
+    def write(self, result: Result) -> None: ...
+
+    def end(self, finished: bool, sound: Sequence[SoundPacket]) -> None:  # noqa: B027
+        """Told before `close`: whether the source ran to its end, and the sound that follows the last frame's start."""
 
     @abstractmethod
     def close(self) -> None:

@@ -1,29 +1,32 @@
-"""How tracked faces are shown."""
+"""What is painted on a frame on its way out."""
+
+from collections.abc import Callable
 
 import numpy as np
 
-from ...detector.faces import Faces
-from .canvas import Canvas, Colour
+from ...detector.canvas import Canvas, Plane
+from ...detector.drawing import draw_faces, mark_size
+from ..result import Result
 
-# All light enough to carry dark text.
-_PALETTE = ((0, 200, 255), (255, 200, 80), (120, 230, 90), (200, 130, 255), (70, 150, 255), (240, 240, 120))
+# A writer may skip it for a frame with neither faces nor masks.
+Paint = Callable[[Canvas, Result], None]
+
 _WHITE = (255, 255, 255)
 _SURVIVOR = (60, 60, 255)
 
 
-def colour_of(face_id: int | None) -> Colour:
-    return _PALETTE[((face_id or 1) - 1) % len(_PALETTE)]
+def paint_faces(canvas: Canvas, result: Result) -> None:
+    draw_faces(canvas, result.faces)
 
 
-def draw_faces(canvas: Canvas, faces: Faces) -> None:
-    unit = _unit(canvas)
-    for face in faces:
-        colour = colour_of(face.id)
-        canvas.box(face.box, colour, 2 * unit)
-        for landmark in face.landmarks:
-            canvas.dot(landmark, min(2 * unit, (face.box[2] - face.box[0]) / 40), colour)
-        if face.id is not None:
-            canvas.label(str(face.id), face.box[:2] - unit, 20 * unit, colour)
+def paint_nothing(canvas: Canvas, result: Result) -> None:
+    """For frames that are to be written as they are."""
+
+
+def painted(result: Result, paint: Paint) -> np.ndarray:
+    copy = result.frame.image.copy()
+    paint(Canvas(Plane(copy)), result)
+    return copy
 
 
 def draw_survivors(canvas: Canvas, boxes: np.ndarray) -> None:
@@ -32,9 +35,4 @@ def draw_survivors(canvas: Canvas, boxes: np.ndarray) -> None:
 
 
 def draw_status(canvas: Canvas, text: str) -> None:
-    canvas.label(text, (0, canvas.height), 18 * _unit(canvas), _WHITE)
-
-
-def _unit(canvas: Canvas) -> float:
-    """Marks grow with the frame, so that they look the same when it is fitted to a screen."""
-    return max(1, min(canvas.width, canvas.height) / 540)
+    canvas.label(text, (0, canvas.height), 18 * mark_size(canvas), _WHITE)

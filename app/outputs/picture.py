@@ -6,26 +6,28 @@ import numpy as np
 from av.video.frame import PictureType
 from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 
-from ...detector.faces import Faces
+from ...detector.canvas import Canvas, Plane
+from ..result import Result
 from ..sources.frame import Frame
-from .canvas import Canvas, Paint, Plane
+from .overlay import Paint
 
 COLOUR_TAGS = ("colorspace", "color_range", "color_primaries", "color_trc")
 
 
-class PictureMaker:
+class YuvPainter:
     def __init__(self, paint: Paint) -> None:
         self._paint = paint
         self._converter = VideoReformatter()
 
-    def __call__(self, frame: Frame, faces: Faces) -> av.VideoFrame:
+    def __call__(self, result: Result) -> av.VideoFrame:
+        frame, marked = result.frame, bool(len(result.faces) or result.masks)
         picture = self._as_420(frame)
         odd = picture.width % 2 or picture.height % 2
         # The decoder still predicts later frames from its own picture, so that one must not be drawn on.
-        if odd or (len(faces) and picture is frame.picture):
+        if odd or (marked and picture is frame.picture):
             picture = _even_copy(picture)
-        if len(faces):
-            self._paint(Canvas(*_planes(picture)), faces)
+        if marked:
+            self._paint(Canvas(*_planes(picture)), result)
         # Otherwise the encoder would be held to the source's choice of keyframes.
         picture.pict_type = PictureType.NONE
         return picture

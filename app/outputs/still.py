@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ...detector.faces import Faces
-from ..sources.frame import Frame
+from ..result import Result
 from ..sources.still import IMAGE_FORMATS
-from .canvas import Paint, painted
 from .output import Output, by_ending, writing
+from .overlay import Paint, painted
 
 
 class StillWriter(Output):
@@ -18,8 +17,8 @@ class StillWriter(Output):
         by_ending(path, IMAGE_FORMATS, "an image")
         self._path, self._paint = path, paint
 
-    def write(self, frame: Frame, faces: Faces) -> None:
-        write_image(self._path, painted(frame.image, faces, self._paint), frame.colour_profile)
+    def write(self, result: Result) -> None:
+        write_image(self._path, painted(result, self._paint), result.frame.colour_profile)
 
     def close(self) -> None:
         """The file is complete once it is written."""

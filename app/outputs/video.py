@@ -4,6 +4,7 @@ import logging
 import math
 import shutil
 from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
@@ -11,14 +12,13 @@ from tempfile import TemporaryDirectory
 
 import av
 
-from ...detector.faces import Faces
-from ..defaults import CRF, ENCODER_SPEED
 from ..errors import reason
-from ..sources.frame import Frame
-from ..sources.source import Source
-from .canvas import Paint
-from .output import Output, by_ending, writing
-from .picture import COLOUR_TAGS, PictureMaker
+from ..result import Result
+from ..settings import EncoderSettings
+from ..sources.sound import SoundPacket
+from .output import Output, SourceInfo, by_ending, writing
+from .overlay import Paint
+from .picture import COLOUR_TAGS, YuvPainter
 from .sound import add_track
 
 log = logging.getLogger(__name__)
@@ -38,17 +38,17 @@ class VideoWriter(Output):
     threads = 0  # of the encoder; 0 lets x264 take every core
 
     def __init__(
-        self, path: Path, source: Source, paint: Paint, crf: float = CRF, speed: str = ENCODER_SPEED, mute: bool = False
+        self, path: Path, source: SourceInfo, sound: Sequence[av.AudioStream], paint: Paint, encoder: EncoderSettings
     ) -> None:
         self._path, self._source = path, source
         self._format = by_ending(path, _FORMATS, "video")
-        self._make_picture = PictureMaker(paint)
+        self._make_picture = YuvPainter(paint)
         # PyAV creates the file only with the first packet.
         self._file = av.open(f"file:{path}", "w", self._format, container_options=_muxing(self._format, source.live))
         # A coarse tick, such as AVI's one frame, could not hold a time that was moved by a cut.
         self._tick = source.time_base / math.ceil(10_000 * source.time_base)
         # Live, the encoder must not hold frames back, or a crash would lose them.
-        options = {"crf": str(crf), "preset": speed} | ({"tune": "zerolatency"} if source.live else {})
+        options = {"crf": str(encoder.crf), "preset": encoder.speed} | ({"tune": "zerolatency"} if source.live else {})
         # Closed captions travel inside the pictures, and would else outlive the subtitles that are left out.
         options["a53cc"] = "0"
         self._video = self._file.add_stream("libx264", source.rate, options, time_base=self._tick)
@@ -56,23 +56,27 @@ class VideoWriter(Output):
         self._video.thread_count = self.threads
 
         self._tracks = {}
-        for number, track in enumerate(() if mute else source.sound.tracks):
+        for number, track in enumerate(() if encoder.mute else sound):
             if track.codec_context and track.rate and track.channels:
                 self._tracks[number] = add_track(self._file, track)
-                source.sound.listen()
+                self.wants_sound = True
             else:
                 log.warning("sound track %d of %s cannot be read, and is left out", number + 1, source.name)
 
         self._origin: float | None = None
-        self._end, self._latest_pts = 0.0, -1
+        self._latest_pts = -1
+        self._last_sound: Sequence[SoundPacket] = ()
         self._failed = False
         self._encoder = ThreadPoolExecutor(1, "facesieve-encoder")
         self._in_flight: deque[Future[None]] = deque()
 
-    def write(self, frame: Frame, faces: Faces) -> None:
-        self._in_flight.append(self._encoder.submit(self._encode, frame, faces))
+    def write(self, result: Result) -> None:
+        self._in_flight.append(self._encoder.submit(self._encode, result))
         while self._in_flight and (self._in_flight[0].done() or len(self._in_flight) > _FRAMES_IN_FLIGHT):
             self._in_flight.popleft().result()
+
+    def end(self, finished: bool, sound: Sequence[SoundPacket]) -> None:
+        self._last_sound = sound
 
     def close(self) -> None:
         self._encoder.shutdown()
@@ -83,8 +87,7 @@ class VideoWriter(Output):
                 if self._origin is None or self._failed:
                     return
                 self._file.mux(self._video.encode(None))
-                # Sound may outlast the picture, but not a run that was cut short.
-                self._add_sound(self._source.span.end if self._source.finished else self._end, self._origin)
+                self._add_sound(self._last_sound, self._origin)
                 for track in self._tracks.values():
                     self._file.mux(list(track.finish()))
             finally:
@@ -94,22 +97,21 @@ class VideoWriter(Output):
         if self._format != "matroska" and self._path.is_file():
             _move_index_to_front(self._path, self._format)
 
-    def _encode(self, frame: Frame, faces: Faces) -> None:
+    def _encode(self, result: Result) -> None:
         # Frames that were queued behind a failure would leave a hole in the video.
         if self._failed:
             return
-        self._failed = True
+        self._failed, frame = True, result.frame
         with writing(self._path, av.FFmpegError):
-            picture = self._make_picture(frame, faces)
+            picture = self._make_picture(result)
             if self._origin is None:
                 self._describe(picture, frame.pixel_aspect)
                 self._origin = frame.time if self._source.span.start else min(frame.time, 0.0)
             self._latest_pts = max(round((frame.time - self._origin) / self._tick), self._latest_pts + 1)
             picture.pts, picture.time_base = self._latest_pts, self._tick
             picture.duration = round(frame.duration / self._tick)
-            self._end = frame.time + frame.duration
             self._file.mux(self._video.encode(picture))
-            self._add_sound(frame.time, self._origin)
+            self._add_sound(result.sound, self._origin)
         self._failed = False
 
     def _describe(self, picture: av.VideoFrame, pixel_aspect: Fraction) -> None:
@@ -118,8 +120,8 @@ class VideoWriter(Output):
         for tag in COLOUR_TAGS:
             setattr(encoder, tag, getattr(picture, tag))
 
-    def _add_sound(self, until: float, origin: float) -> None:
-        for number, time, duration, packet in self._source.sound.take(until):
+    def _add_sound(self, sound: Sequence[SoundPacket], origin: float) -> None:
+        for number, time, duration, packet in sound:
             # A file's first packet may begin before 0, to prime the decoder. A live recording has no way to say so.
             if number in self._tracks and time + (0 if self._source.live else duration + 0.001) >= origin:
                 self._file.mux(list(self._tracks[number].packets(packet, time - origin)))

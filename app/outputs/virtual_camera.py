@@ -5,12 +5,11 @@ import sys
 
 from pyvirtualcam import Camera, PixelFormat
 
-from ...detector.faces import Faces
 from ..errors import OutputError
-from ..sources.frame import Frame, with_square_pixels
-from ..sources.source import Source
-from .canvas import Paint, painted
-from .output import Output, writing
+from ..result import Result
+from ..sources.frame import with_square_pixels
+from .output import Output, SourceInfo, writing
+from .overlay import Paint, painted
 
 log = logging.getLogger(__name__)
 
@@ -24,14 +23,14 @@ _DRIVER = (
 class VirtualCamera(Output):
     """Opens at the first frame's size. A file is sent at its own speed."""
 
-    def __init__(self, source: Source, paint: Paint) -> None:
+    def __init__(self, source: SourceInfo, paint: Paint) -> None:
         if source.still:
             raise OutputError(f"a virtual camera needs moving pictures, and {source.name} is an image")
         self._source, self._paint = source, paint
         self._camera: Camera | None = None
 
-    def write(self, frame: Frame, faces: Faces) -> None:
-        image = with_square_pixels(painted(frame.image, faces, self._paint), frame.pixel_aspect)
+    def write(self, result: Result) -> None:
+        image = with_square_pixels(painted(result, self._paint), result.frame.pixel_aspect)
         # The drivers keep colour at half the size.
         height, width = (side // 2 * 2 for side in image.shape[:2])
         camera = self._camera = self._camera or self._open(width, height)

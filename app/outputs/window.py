@@ -13,18 +13,17 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from threading import Lock, Thread
+from typing import Protocol
 
 import numpy as np
 
-from ...detector.faces import Faces
+from ...detector.canvas import Canvas, Plane
 from ..errors import OutputError, WindowError
-from ..sources.frame import Frame, with_square_pixels
-from ..sources.source import Source
-from ..tracking import Follower
+from ..result import Result
+from ..sources.frame import with_square_pixels
 from . import viewer
-from .canvas import Canvas, Paint, Plane, painted
-from .output import Output
-from .overlay import draw_status, draw_survivors
+from .output import Output, SourceInfo
+from .overlay import Paint, draw_status, draw_survivors, painted
 from .still import write_image
 
 log = logging.getLogger(__name__)
@@ -34,19 +33,27 @@ _KEYS, _SURVIVORS_KEY = "q quit   space pause   s snapshot", "   p pre-network"
 _LONGEST_WAIT = 0.05
 
 
+class StoppableSource(SourceInfo, Protocol):
+    @property
+    def stopped(self) -> bool: ...
+
+    def stop(self) -> None: ...
+
+
 class Window(Output):
     """Plays a file at its own speed and holds a still image. Quitting or closing it stops the source.
 
-    Given the `follower` of the very frames that it shows, it also shows the tracker at work.
+    Where the results carry the pre-network's survivors, it also shows the tracker at work.
 
     Raises:
         WindowError: there is no display, or OpenCV was built with no windows.
     """
 
-    def __init__(self, source: Source, paint: Paint, follower: Follower | None = None) -> None:
-        self._source, self._paint, self._follower = source, paint, follower
+    def __init__(self, source: StoppableSource, paint: Paint) -> None:
+        self._source, self._paint = source, paint
         self._paused = self._shows_survivors = False
-        self._shown: tuple[Frame, Faces, np.ndarray] | None = None
+        self._shown: Result | None = None
+        self._tracking_seconds: deque[float] = deque(maxlen=30)
         self._arrivals: deque[float] = deque(maxlen=30)
         self._began = -math.inf
         self._drawing = Lock()
@@ -66,15 +73,16 @@ class Window(Output):
         self._listener = Thread(target=self._listen, name="facesieve-keys", daemon=True)
         self._listener.start()
 
-    def write(self, frame: Frame, faces: Faces) -> None:
+    def write(self, result: Result) -> None:
         if not self._source.live:
             # After a pause or a slow frame, play on from here and do not hurry to catch up.
-            self._began = max(self._began, time.monotonic() - frame.time - _LONGEST_WAIT)
-            self._wait(lambda: math.inf if self._paused else self._began + frame.time - time.monotonic())
+            self._began = max(self._began, time.monotonic() - result.frame.time - _LONGEST_WAIT)
+            self._wait(lambda: math.inf if self._paused else self._began + result.frame.time - time.monotonic())
         # A live source goes on being tracked and recorded behind a paused picture.
         if not (self._paused and self._shown):
             self._arrivals.append(time.monotonic())
-            self._shown = frame, faces, self._follower.survivors() if self._follower else np.empty((0, 4))
+            self._shown = result
+            self._tracking_seconds.append(result.tracking_seconds)
             self._show()
         if self._source.still:
             self._wait(lambda: math.inf)
@@ -86,6 +94,10 @@ class Window(Output):
             self._to_viewer.close()
         self._from_viewer.close()
         self._viewer.wait()
+
+    @property
+    def _shows_tracker(self) -> bool:
+        return self._shown is not None and self._shown.survivors is not None
 
     def _wait(self, seconds_left: Callable[[], float]) -> None:
         while not self._source.stopped and (seconds := seconds_left()) > 0:
@@ -105,22 +117,21 @@ class Window(Output):
         self._source.stop()
 
     def _render(self) -> np.ndarray | None:
-        if not self._shown:
+        if not (shown := self._shown):
             return None
-        frame, faces, survivors = self._shown
 
-        def paint(canvas: Canvas, faces: Faces) -> None:
-            if self._shows_survivors:
-                draw_survivors(canvas, survivors)
-            self._paint(canvas, faces)
+        def paint(canvas: Canvas, result: Result) -> None:
+            if self._shows_survivors and result.survivors is not None:
+                draw_survivors(canvas, result.survivors)
+            self._paint(canvas, result)
 
-        return with_square_pixels(painted(frame.image, faces, paint), frame.pixel_aspect)
+        return with_square_pixels(painted(shown, paint), shown.frame.pixel_aspect)
 
     def _show(self) -> None:
         # If the viewer has gone, the listener stops the source.
         with self._drawing, suppress(OSError):
             if (image := self._render()) is not None:
-                keys = _KEYS + _SURVIVORS_KEY if self._follower else _KEYS
+                keys = _KEYS + _SURVIVORS_KEY if self._shows_tracker else _KEYS
                 draw_status(Canvas(Plane(image)), f"{self._state()}   {keys}".strip())
                 pickle.dump(image, self._to_viewer, pickle.HIGHEST_PROTOCOL)
                 self._to_viewer.flush()
@@ -132,7 +143,9 @@ class Window(Output):
         if not seconds:
             return ""
         pace = f"{(len(self._arrivals) - 1) / seconds:.0f} fps"
-        return f"{pace}, tracking {np.mean(self._follower.costs.copy()) * 1000:.1f} ms" if self._follower else pace
+        return (
+            f"{pace}, tracking {np.mean(self._tracking_seconds.copy()) * 1000:.1f} ms" if self._shows_tracker else pace
+        )
 
     def _snapshot(self) -> None:
         if (image := self._render()) is not None:
@@ -144,9 +157,9 @@ class Window(Output):
                 log.warning("%s", error)
 
 
-def window_if_possible(source: Source, paint: Paint, follower: Follower | None = None) -> list[Output]:
+def window_if_possible(source: StoppableSource, paint: Paint) -> list[Output]:
     try:
-        return [Window(source, paint, follower)]
+        return [Window(source, paint)]
     except WindowError as error:
         log.warning("running without a window: %s", error)
         return []

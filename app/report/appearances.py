@@ -74,14 +74,14 @@ class Appearances:
         track.seen += frame.duration
         track.scores += face.score
         # Sharpness is at most 1, so most frames are ruled out without a look at their pixels.
-        promise, best = _promise(face), track.portrait.quality
-        if promise > best and (quality := promise * _sharpness(frame, face)) > best:
+        upper_bound, best = _size_and_pose(face), track.portrait.quality
+        if upper_bound > best and (quality := upper_bound * _sharpness(frame, face)) > best:
             _, jpeg = cv2.imencode(".jpg", thumbnail(frame, face.box, _SIDE, _MARGIN), [cv2.IMWRITE_JPEG_QUALITY, 85])
             track.portrait = Portrait(quality, max(frame.time, 0), jpeg.tobytes())
         return track
 
 
-def _promise(face: Face) -> float:
+def _size_and_pose(face: Face) -> float:
     """From 0 to 1: how large, how frontal and how surely a face."""
     left_eye, right_eye, nose = face.landmarks[:3]
     eyes = right_eye - left_eye

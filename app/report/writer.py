@@ -3,17 +3,17 @@
 import csv
 import io
 from base64 import b64encode
+from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from ...detector.faces import Faces
-from ..outputs.output import Output, by_ending, writing
-from ..outputs.overlay import colour_of
+from ...detector.drawing import colour_of
+from ..outputs.output import Output, SourceInfo, by_ending, writing
 from ..outputs.thumbnail import clock
-from ..sources.frame import Frame
-from ..sources.source import Source
+from ..result import Result
+from ..sources.sound import SoundPacket
 from .appearances import Appearance, Appearances
 
 _TICKS = 6  # at most, and so spaced by the least of these seconds that will do, or by whole hours
@@ -23,23 +23,27 @@ _STEPS = (0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800)
 class ReportWriter(Output):
     """Writes when it is closed, so a run that is cut short is reported as far as it went."""
 
-    def __init__(self, path: Path, source: Source) -> None:
+    def __init__(self, path: Path, source: SourceInfo) -> None:
         self._appearances = Appearances()
         self._path, self._source = path, source
+        self._finished = False
         self._render = by_ending(path, {".html": _page, ".htm": _page, ".csv": _table}, "a report")
 
-    def write(self, frame: Frame, faces: Faces) -> None:
-        self._appearances.add(frame, faces)
+    def write(self, result: Result) -> None:
+        self._appearances.add(result.frame, result.faces)
+
+    def end(self, finished: bool, sound: Sequence[SoundPacket]) -> None:
+        self._finished = finished
 
     def close(self) -> None:
         if self._appearances.frames:
             # A file's name need not be valid Unicode.
-            text = self._render(self._appearances, self._source).encode(errors="replace")
+            text = self._render(self._appearances, self._source, self._finished).encode(errors="replace")
             with writing(self._path):
                 self._path.write_bytes(text)
 
 
-def _table(seen: Appearances, source: Source) -> str:
+def _table(seen: Appearances, source: SourceInfo, finished: bool) -> str:
     text = io.StringIO()
     rows = csv.writer(text)
     rows.writerow(["id", "first", "last", "seconds", "intervals", "thumbnail_time", "thumbnail"])
@@ -50,12 +54,12 @@ def _table(seen: Appearances, source: Source) -> str:
     return text.getvalue()
 
 
-def _page(seen: Appearances, source: Source) -> str:
+def _page(seen: Appearances, source: SourceInfo, finished: bool) -> str:
     people, doubtful = seen.people(), seen.doubtful()
     summary = f"{len(people)} {'person' if len(people) == 1 else 'people'}"
     if not source.still:
         summary += f" from {clock(seen.start)} to {clock(seen.end)}"
-    if not (source.finished or source.live):
+    if not (finished or source.live):
         summary += ", where the run stopped early"
     return Template(files(__package__).joinpath("page.html").read_text("utf-8")).substitute(
         title=escape(source.path.name if source.path else source.name),

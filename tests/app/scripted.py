@@ -12,7 +12,9 @@ from facesieve.detector.faces import Faces
 
 
 class PatchTracker:
-    def __init__(self):
+    cut = False
+
+    def __init__(self, **_):
         self.reset()
 
     def reset(self):

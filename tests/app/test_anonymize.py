@@ -190,7 +190,7 @@ def with_face(**face):
         (blank_lines()[::2], "line 2: expected frame 1"),
         (with_face(bbox=[1, 1, 9, 9]), "line 7: unknown key 'faces.0.bbox'"),
         (with_face(box=[50, 50, 20, 20]), "not left, top, right, bottom"),
-        (with_face(box=[1, 1, 9, float("nan")]), "line 7: faces.0.box.3"),
+        (with_face(box=[1, 1, 9, float("nan")]), "line 7: bad value nan for faces.0.box.3"),
         (with_face(box=[1, 1, 9, 9], until=3), "3 has passed"),
         (with_face(box=[500, 1, 600, 9]), "outside the picture"),
     ],
@@ -246,3 +246,29 @@ def test_the_function_works_off_the_main_thread_and_numbers_each_file_afresh():
 def test_a_config_changes_only_what_it_names_and_an_option_overrides_it():
     config = sensitive_tracker(config={"min_face": 16, "min_score": 0.3}, min_score=0.2).config
     assert (config.min_face, config.min_score, config.tracking.find_within) == (16, 0.2, 0)
+
+
+@pytest.mark.parametrize("layout", ["yuv420p", "yuv444p"])
+def test_the_default_blur_wipes_the_detail_from_each_plane_of_a_video(command, layout):
+    def planes(name):
+        raw = np.frombuffer(ffmpeg("-i", name, "-pix_fmt yuv420p -f rawvideo -").stdout, np.uint8).reshape(3, -1)
+        luma, chroma = raw[:, : 240 * 320].reshape(3, 240, 320), raw[:, 240 * 320 :].reshape(3, 2, 120, 160)
+        return luma[:, ::2, ::2].astype(float), chroma[:, 0].astype(float), chroma[:, 1].astype(float)
+
+    cv2.imwrite(
+        "noise.png", np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8).repeat(2, 0).repeat(2, 1)
+    )
+    ffmpeg(f"-loop 1 -i noise.png -frames:v 3 -pix_fmt {layout} -crf 1 -preset ultrafast in.mp4")
+    lines = blank_lines(3)
+    lines[0]["faces"].append({"box": [140, 60, 280, 200], "until": 2})
+    command("anonymize", "in.mp4", "-o", "out.mp4", "--crf", 1, "--from-tracks", write_lines(lines))
+    inside, outside = np.s_[:, 30:100, 70:140], np.s_[:, :, :66]
+    for before, after in zip(planes("in.mp4"), planes("out.mp4"), strict=True):
+        assert (after[inside].std(axis=(1, 2)) < 0.2 * before[inside].std()).all()
+        assert after[inside].mean() == pytest.approx(before[inside].mean(), abs=2)
+        assert abs(after - before)[outside].mean() < 0.2 * before[outside].std()
+
+
+def test_no_face_is_found_in_a_video_after_the_default_blur(command):
+    command("anonymize", film(seconds=0.12), "-o", "out.mp4")
+    assert [len(Tracker(min_score=0.9).update(images(name)[-1], 0)) for name in ("in.mp4", "out.mp4")] == [2, 0]

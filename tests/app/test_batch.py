@@ -1,9 +1,10 @@
 import csv
 import os
 import shutil
+import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,14 +15,15 @@ from hypothesis import strategies as st
 
 from facesieve import Detector
 from facesieve.app.batch import running, worker
-from facesieve.app.batch.plan import Item, Plan, Stamp
+from facesieve.app.batch.plan import FileStamp, Item, Plan
 from facesieve.app.batch.pools import Pool
-from facesieve.app.batch.recipe import Recipe, make_recipe
-from facesieve.app.batch.shelf import open_shelf
+from facesieve.app.batch.settings import BatchSettings, batch_settings
+from facesieve.app.batch.store import open_store
+from facesieve.app.settings import DetectorSettings
 from facesieve.errors import ConfigError
 
 from ..portraits import scene
-from .media import ffmpeg, first_image, records
+from .media import BEEPS, ffmpeg, first_image, records
 
 PIXELS, _ = scene(("collins", 120, 150, 70), ("hopper", 340, 150, 80))
 
@@ -138,7 +140,7 @@ def test_an_input_is_never_replaced_and_outputs_are_never_inputs(batch):
 
 def test_one_batch_at_a_time_writes_to_a_folder(batch):
     batch("in")
-    with open_shelf(Path("out"), "", False):
+    with open_store(Path("out"), "", False):
         assert "another batch is writing to out" in batch("in").stderr
 
 
@@ -165,9 +167,9 @@ def test_a_bad_command_is_refused_before_any_work(batch, arguments, message):
 
 
 def test_a_worker_with_other_weights_is_refused():
-    recipe = make_recipe(None, "balanced", None, None)
+    settings = batch_settings(DetectorSettings())
     with pytest.raises(ConfigError, match="other weights"):
-        worker.process_files(Recipe("another", recipe.search, None), Path(), [])
+        worker.process_files(BatchSettings("another", settings.search, None), Path(), [])
 
 
 def test_a_bad_photograph_costs_its_bundle_nothing(monkeypatch):
@@ -176,7 +178,7 @@ def test_a_bad_photograph_costs_its_bundle_nothing(monkeypatch):
         photo(f"in/{name}.jpg", pixels)
     Path("in/b.jpg").touch()
     items = Plan([Path("in")], Path("out"), False).items
-    a, b, c, d = worker.process_files(make_recipe(None, "balanced", None, None), Path(), items)
+    a, b, c, d = worker.process_files(batch_settings(DetectorSettings()), Path(), items)
     assert "b.jpg is not a JPEG" in b
     assert [len(records(Path(made.staged))[0]["faces"]) for made in (a, c, d)] == [2, 1, 2]
 
@@ -203,7 +205,26 @@ def test_outputs_never_collide(files, anonymize):
 @settings(derandomize=True, deadline=None, max_examples=30)
 @given(st.lists(st.tuples(st.integers(0, 10**7), st.booleans())), st.integers(1, 40))
 def test_every_file_is_in_one_bundle_and_videos_go_alone(files, copies):
-    items = [Item("", Stamp(size, 0), still, str(n)) for n, (size, still) in enumerate(files * copies)]
+    items = [Item("", FileStamp(size, 0), still, str(n)) for n, (size, still) in enumerate(files * copies)]
     bundles = list(running.bundles(items))
     assert sorted(item for bundle in bundles for item in bundle) == sorted(items)
     assert all(item.still or len(bundle) == 1 for bundle in bundles for item in bundle)
+
+
+def test_anonymize_warns_as_the_command_does_and_a_rerun_keeps_the_notes(batch):
+    photo("in/blank.jpg", PIXELS[:40, :40] * 0)
+    ffmpeg("-loop 1 -i in/a.jpg", BEEPS, "-t 0.12 in/talk.mp4")
+    warnings = batch("in", "--anonymize").stderr
+    assert "blank.jpg: no face was found, so nothing is masked" in warnings
+    assert "talk.mp4: sound kept, voices unchanged" in warnings
+    notes = summary("note")
+    assert [name for name, note in notes.items() if note] == ["./blank.jpg", "./talk.mp4"]
+    batch("in", "--anonymize")
+    assert ({*summary().values()}, summary("note")) == ({"skipped"}, notes)
+
+
+def test_a_record_from_before_warnings_were_stored_still_opens(batch):
+    batch("in")
+    with closing(sqlite3.connect("out/.facesieve/record.sqlite")) as record, record:
+        record.execute("UPDATE receipts SET receipt = json_remove(receipt, '$[7]')")
+    assert batch("in").exit_code == 0 and summary() == {"./a.jpg": "skipped"}

@@ -11,10 +11,10 @@ from PIL import Image
 
 from facesieve.app import open_source
 from facesieve.app.bench import clip as clips
-from facesieve.app.bench.clip import Shot, filling, read_clip
+from facesieve.app.bench.clip import TimedFrame, filling, read_clip
 from facesieve.app.bench.measure import doubts
 from facesieve.app.bench.results import Row
-from facesieve.app.bench.timing import Laps, take_turns
+from facesieve.app.bench.timing import Timings, take_turns
 from facesieve.app.bench.yunet import peers
 from facesieve.configs.loading import load_config
 from facesieve.detector.simd import PATH
@@ -122,13 +122,13 @@ def test_bad_input_gets_one_line(command, arguments, message):
 def test_runners_take_turns_on_the_same_frames():
     calls = []
     runners = {name: lambda _, seconds, name=name: calls.append(f"{name}{seconds}") or "xy" for name in "ab"}
-    laps = take_turns(runners, [[Shot(None, 0), Shot(None, 1)], [Shot(None, 2)]])
+    timings = take_turns(runners, [[TimedFrame(None, 0), TimedFrame(None, 1)], [TimedFrame(None, 2)]])
     assert calls == ["a0", "a1", "b0", "b1", "b2", "a2"]
-    assert laps["a"].figures()["faces"] == 2
+    assert timings["a"].figures()["faces"] == 2
 
 
 def test_the_rate_counts_slow_frames_in_full():
-    figures = Laps([0.001] * 96 + [0.101] * 4).figures()
+    figures = Timings([0.001] * 96 + [0.101] * 4).figures()
     assert [figures[key] for key in ("fps", "median_ms", "p95_ms", "p99_ms")] == pytest.approx([200, 1, 1, 101])
 
 
@@ -141,7 +141,7 @@ def test_a_busy_machine_is_pointed_out(cpu_ms, warned):
 def test_no_more_frames_are_held_than_fit(monkeypatch):
     monkeypatch.setattr(clips, "_MOST_BYTES", 4 * 640 * 480 * 3)
     with open_source("demo") as source:
-        assert len(read_clip(source, 300).shots) == 4
+        assert len(read_clip(source, 300).frames) == 4
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)

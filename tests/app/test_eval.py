@@ -30,7 +30,7 @@ def boxes(*places):
 
 
 def labelled(*places, ignored=()):
-    return LabelledImage(Path(), boxes(*places), np.empty(0), boxes(*ignored))
+    return LabelledImage(Path(), boxes(*places), np.empty(0), boxes(*ignored), np.empty(0), np.empty(0))
 
 
 def found(scores_or_ids):

@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 
 from facesieve.app import Frame
 from facesieve.app.anonymize import lookahead
-from facesieve.app.anonymize.choice import Choice
-from facesieve.app.anonymize.identity import Identities
+from facesieve.app.anonymize.keep import KeepVisible
 from facesieve.app.anonymize.lookahead import Lookahead
-from facesieve.app.anonymize.masks import Mask, as_faces, head_of
+from facesieve.app.anonymize.masks import Mask, head_box
 from facesieve.app.anonymize.styles import STYLES
-from facesieve.app.outputs.canvas import painted
+from facesieve.app.anonymize.tracklets import TrackletNumbers
+from facesieve.app.outputs.overlay import painted
+from facesieve.app.result import Result
 from facesieve.detector.faces import Face, Faces
 
 from ..portraits import scene
@@ -39,15 +40,23 @@ def moment(index, drawn, seen=None, score=0.9, rate=RATE):
 
 
 def masked(moments, cuts=(), seconds=1.0, keep=()):
-    identify, ahead, found = Identities(), Lookahead(seconds), []
+    identify, ahead, found = TrackletNumbers(), Lookahead(seconds), []
     for frame, faces in moments:
         cut = frame.index in cuts
-        found += ahead.push(frame, identify(frame, faces, cut), cut)
-    return [faces for _, faces in Choice(keep)([*found, *ahead.drain()])]
+        found += ahead.push(Result(frame, faces, cut), identify(frame, faces, cut))
+    return [result.masks for result in KeepVisible(keep)([*found, *ahead.drain()])]
 
 
 def covers(masks, x):
-    return bool(((masks.boxes - box_at(x)) * (-1, -1, 1, 1) >= 0).all(axis=1).any())
+    return any(((mask.pixel_box - box_at(x)) * (-1, -1, 1, 1) >= 0).all() for mask in masks)
+
+
+def ids(masks):
+    return [mask.id for mask in masks]
+
+
+def hidden(image, box, style):
+    return painted(Result(Frame(image), masks=(Mask(1, box),)), STYLES[style])
 
 
 def frames_where(flags):
@@ -68,7 +77,7 @@ def test_a_gap_is_bridged_even_where_the_head_cannot_be_recognised():
     places = [100 + 3 * index for index in range(7)]
     result = masked(moment(index, {} if 0 < index < 6 else {1: x}) for index, x in enumerate(places))
     assert all(map(covers, result, places))
-    assert {id for masks in result for id in masks.ids} == {1}
+    assert {id for masks in result for id in ids(masks)} == {1}
 
 
 @pytest.mark.parametrize(("score", "reach"), [(0.9, 20), (0.25, 10), (0.05, 4)])
@@ -100,25 +109,25 @@ def test_masks_outlast_a_flash_that_is_taken_for_a_cut():
 
 
 def test_live_frames_are_not_delayed_and_masks_are_held():
-    identify, ahead = Identities(), Lookahead(0)
+    identify, ahead = TrackletNumbers(), Lookahead(0)
     for index in range(15):
         frame, faces = moment(index, {1: 100} if index == 0 else {})
-        ((out, masks),) = ahead.push(frame, identify(frame, faces, False), False)
-        assert out is frame
-        assert covers(as_faces(masks), 100)
+        (out,) = ahead.push(Result(frame), identify(frame, faces, False))
+        assert out.frame is frame
+        assert covers(out.masks, 100)
 
 
 @pytest.mark.parametrize(("most_pixels", "held"), [(10**9, RATE), (5 * 160 * 400, 5)])
 def test_the_look_ahead_is_bounded_in_time_and_in_memory(monkeypatch, most_pixels, held):
     monkeypatch.setattr(lookahead, "_MOST_PIXELS", most_pixels)
     ahead = Lookahead(1.0)
-    released = [out.index for index in range(61) for out, _ in ahead.push(moment(index, {})[0], [], False)]
+    released = [out.frame.index for index in range(61) for out in ahead.push(Result(*moment(index, {})), [])]
     assert released == list(range(61 - held))
 
 
 def test_a_kept_face_is_visible_through_a_blink_and_the_other_is_not():
     result = masked((moment(n, {1: 50, 2: 300}, {2: 300} if n in (5, 6) else None) for n in range(12)), keep={1})
-    assert [masks.ids.tolist() for masks in result] == [[2]] * 12
+    assert [ids(masks) for masks in result] == [[2]] * 12
 
 
 @pytest.mark.parametrize(
@@ -133,7 +142,7 @@ def test_a_kept_face_is_visible_through_a_blink_and_the_other_is_not():
 def test_a_kept_id_that_may_have_passed_to_someone_else_is_masked(later, cuts):
     result = masked((moment(n, {1: 50}) if n < 10 else later(n) for n in range(60)), cuts, keep={1})
     assert all(map(len, result[10:]))
-    assert result[-1].ids.tolist() == [2]
+    assert ids(result[-1]) == [2]
 
 
 def test_ids_swapped_in_a_crossing_expose_nobody():
@@ -146,7 +155,7 @@ def test_ids_swapped_in_a_crossing_expose_nobody():
 
 def test_the_mask_of_a_profile_takes_in_the_back_of_the_head():
     box = np.array([100.0, 100, 200, 230])
-    frontal, facing_right = (head_of(Face(box, 1, np.full((5, 2), nose), 1)) for nose in (150, 190))
+    frontal, facing_right = (head_box(Face(box, 1, np.full((5, 2), nose), 1)) for nose in (150, 190))
     assert frontal.tolist() == pytest.approx([70, 35, 230, 253.4])
     assert facing_right.tolist() == pytest.approx([15, 35, 230, 253.4])
 
@@ -154,13 +163,13 @@ def test_the_mask_of_a_profile_takes_in_the_back_of_the_head():
 @pytest.mark.parametrize("style", STYLES)
 def test_a_close_up_keeps_no_more_of_a_face_than_a_distant_view(style):
     close, (box,) = scene(("hopper", 240, 280, 200), size=(480, 560))
-    head = head_of(Face(box, 1, np.full((5, 2), 240), 1))
+    head = head_box(Face(box, 1, np.full((5, 2), 240), 1))
 
     def shrunk(image):
         return cv2.resize(image, None, fx=1 / 4, fy=1 / 4, interpolation=cv2.INTER_AREA)
 
-    near = shrunk(painted(close, as_faces([Mask(1, head)]), STYLES[style]))
-    far = painted(shrunk(close), as_faces([Mask(1, head / 4)]), STYLES[style])
+    near = shrunk(hidden(close, head, style))
+    far = hidden(shrunk(close), head / 4, style)
     face = np.s_[45:95, 40:80]
     assert cv2.absdiff(near, far)[face].mean() < 5
     assert cv2.absdiff(near, shrunk(close))[face].mean() > 20
@@ -170,7 +179,7 @@ def test_a_close_up_keeps_no_more_of_a_face_than_a_distant_view(style):
 @settings(derandomize=True, max_examples=60)
 def test_a_mask_wipes_out_the_detail_inside_it_and_touches_nothing_else(style, x, y, side):
     board = (np.indices((80, 80)).sum(axis=0) % 2 * 200 + 20).astype(np.uint8)[..., None].repeat(3, axis=2)
-    result = painted(board, as_faces([Mask(1, np.array([x, y, x + side, y + side]))]), STYLES[style])
+    result = hidden(board, np.array([x, y, x + side, y + side]), style)
     inside = np.zeros((80, 80), bool)
     inside[max(y, 0) : max(y + side, 0), max(x, 0) : max(x + side, 0)] = True
     assert (result == board)[~inside].all()

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from facesieve.app.framing.cast import Cast
 from facesieve.app.framing.operator import Operator
+from facesieve.app.framing.subjects import SubjectSelector
 
 SOURCE = (1920, 1080)
 WHOLE = [0, 0, *SOURCE]
@@ -20,7 +20,7 @@ def face(x, y=450, width=100):
 
 def film(script, seconds, follow="group", aspect=16 / 9, rate=30, cut_at=None):
     """The crop in each frame. `script` gives the boxes, by ID, at a time."""
-    operator = Operator(SOURCE, aspect, Cast(follow))
+    operator = Operator(SOURCE, aspect, SubjectSelector(follow))
     return np.array([operator.update(script(n / rate), n / rate, n / rate == cut_at) for n in range(seconds * rate)])
 
 

@@ -155,3 +155,17 @@ def test_a_missing_libgl_names_the_cure():
     (line,) = result.stderr.splitlines()
     assert "libGL.so.1" in line
     assert "apt install libgl1" in line
+
+
+def test_with_no_display_the_demo_leaves_a_video_and_replaces_nothing(run):
+    Path("facesieve-demo.mp4").write_text("precious")
+    result = run("demo", "--show", "--end", 0.1)
+    assert f"wrote {Path('facesieve-demo-2.mp4').absolute()}" in result.stderr
+    assert len(frame_times("facesieve-demo-2.mp4")) == 3
+    assert Path("facesieve-demo.mp4").read_text() == "precious"
+
+
+@pytest.mark.parametrize("arguments", [[], ["--show", "--tracks", "out.jsonl"]])
+def test_the_demo_leaves_no_video_when_something_else_was_asked_for(run, arguments):
+    assert run("demo", "--end", 0.1, *arguments).exit_code == 0
+    assert not list(Path().glob("*.mp4"))

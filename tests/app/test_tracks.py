@@ -10,6 +10,7 @@ from hypothesis.extra.numpy import arrays
 
 from facesieve.app import Frame
 from facesieve.app.outputs.tracks import TrackWriter
+from facesieve.app.result import Result
 from facesieve.detector.faces import Faces
 
 from .media import clip, picture, records
@@ -23,7 +24,7 @@ def faces_from(numbers):
 def write(path, frames):
     with TrackWriter(Path(path)) as writer:
         for index, faces in enumerate(frames):
-            writer.write(Frame(picture(), index / 25, index=index), faces)
+            writer.write(Result(Frame(picture(), index / 25, index=index), faces))
     return Path(path)
 
 

@@ -11,23 +11,23 @@ import numpy as np
 
 from ...detector.faces import Face, Faces
 from ..sources.frame import Frame
-from .look import Look
-from .masks import SURE, Mask, head_of, shared_part
+from .masks import SURE, Mask, head_box, overlap
+from .template import Template
 
 # In seconds: how long a face may go unseen, and how long a crossing casts doubt.
 _LONGEST_GAP, _DOUBT_FOR = 0.5, 0.3
-# By `shared_part`: of a face with itself a moment ago, and of two faces that could be taken for each other.
+# By `overlap`: of a face with itself a moment ago, and of two faces that could be taken for each other.
 _LEAST_STEP, _CROSSING = 0.25, 0.15
-# A look's change is 1 less its correlation with the last. It may be this much, plus a multiple of the recent changes.
+# A face's change is 1 less its correlation with its template. It may be this much, plus a multiple of recent changes.
 _SLIGHT_CHANGE, _CHANGE_JUMP, _MOST_CHANGE = 0.1, 2.0, 0.6
 _SHAKE = 0.2  # of a box's size, allowed for in that
 
 
 @dataclass
-class _Run:
+class _Tracklet:
     number: int
     box: np.ndarray
-    look: Look
+    template: Template
     seen: float
     sure: bool = False
     crossed: float | None = None
@@ -38,36 +38,46 @@ class _Run:
         parted = self.crossed is not None and not crossing and frame.time - self.crossed > _DOUBT_FOR
         # This catches a cut from one speaker to another in front of the same backdrop.
         moved = self.box + np.tile((face.box - self.box).reshape(2, 2).mean(axis=0), 2)
-        change = 1 - self.look.find(frame.image, moved, _SHAKE)[0]
+        change = 1 - self.template.find(frame.image, moved, _SHAKE)[0]
         changed = change > min(_SLIGHT_CHANGE + _CHANGE_JUMP * self.usual_change, _MOST_CHANGE)
-        if parted or changed or shared_part(face.box, self.box) < _LEAST_STEP:
+        if parted or changed or overlap(face.box, self.box) < _LEAST_STEP:
             return False
-        self.box, self.look, self.seen = face.box, Look(frame.image, face.box), frame.time
+        self.box, self.template, self.seen = face.box, Template(frame.image, face.box), frame.time
         self.usual_change = max(change, 0.8 * self.usual_change)
         return True
 
 
-class Identities:
+class TrackletNumbers:
+    """Splits tracks into tracklets, each of which is surely one person."""
+
     def __init__(self) -> None:
-        self._runs: dict[int | None, _Run] = {}
+        self._tracklets: dict[int | None, _Tracklet] = {}
         self._numbers = count(1)
 
     def __call__(self, frame: Frame, faces: Faces, cut: bool) -> list[Mask]:
         now = frame.time
-        self._runs = {} if cut else {key: run for key, run in self._runs.items() if now - run.seen <= _LONGEST_GAP}
+        self._tracklets = (
+            {}
+            if cut
+            else {key: tracklet for key, tracklet in self._tracklets.items() if now - tracklet.seen <= _LONGEST_GAP}
+        )
         # Faces that have just vanished count too, since the one in front may have taken the track of the one behind.
-        rivals = {key: run.box for key, run in self._runs.items() if run.sure}
+        rivals = {key: tracklet.box for key, tracklet in self._tracklets.items() if tracklet.sure}
         seen = list(faces)
         rivals |= {face.id: face.box for face in seen if face.score >= SURE or face.id in rivals}
         keys, boxes = np.array(list(rivals)), np.array(list(rivals.values())).reshape(-1, 4)
         masks = []
         for face in seen:
-            crossing = (shared_part(face.box, boxes)[keys != face.id] > _CROSSING).any()
-            run = self._runs.get(face.id)
-            if run is None or not run.take(frame, face, crossing):
-                run = self._runs[face.id] = _Run(next(self._numbers), face.box, Look(frame.image, face.box), now)
-            run.sure |= face.score >= SURE
+            crossing = (overlap(face.box, boxes)[keys != face.id] > _CROSSING).any()
+            tracklet = self._tracklets.get(face.id)
+            if tracklet is None or not tracklet.take(frame, face, crossing):
+                tracklet = self._tracklets[face.id] = _Tracklet(
+                    next(self._numbers), face.box, Template(frame.image, face.box), now
+                )
+            tracklet.sure |= face.score >= SURE
             if crossing:
-                run.crossed = now
-            masks.append(Mask(run.number, head_of(face, float(frame.pixel_aspect)), face.score, run.crossed is None))
+                tracklet.crossed = now
+            masks.append(
+                Mask(tracklet.number, head_box(face, float(frame.pixel_aspect)), face.score, tracklet.crossed is None)
+            )
         return masks

@@ -21,12 +21,12 @@ from typing import NamedTuple
 
 from ..errors import OutputError, reason
 from ..outputs.output import check_destinations, writing
-from .plan import BOOKKEEPING, Item, Plan, Stamp
-from .summary import DONE, FAILED, SKIPPED, SUMMARY, Line, write_summary
-from .worker import Made
+from .plan import BOOKKEEPING, FileStamp, Item, Plan
+from .summary import DONE, FAILED, SKIPPED, SUMMARY, SummaryRow, write_summary
+from .worker import StagedOutput
 
 
-class _Receipt(NamedTuple):
+class _Record(NamedTuple):
     source: str
     source_stamp: Sequence[int]
     fingerprint: str
@@ -34,21 +34,30 @@ class _Receipt(NamedTuple):
     frames: int
     tracks: int
     damaged: int
+    warnings: Sequence[str] = ()  # older records end before this
 
-    def line(self, item: Item, status: str, seconds: float | None = None, *notes: str) -> Line:
+    def line(self, item: Item, status: str, seconds: float | None = None, *notes: str) -> SummaryRow:
         damage = [f"damaged packets skipped: {self.damaged}"] if self.damaged else []
-        return Line(item.name, status, item.output, self.frames, self.tracks, seconds, "; ".join([*damage, *notes]))
+        return SummaryRow(
+            item.name,
+            status,
+            item.output,
+            self.frames,
+            self.tracks,
+            seconds,
+            "; ".join([*damage, *self.warnings, *notes]),
+        )
 
 
-class Shelf:
+class OutputStore:
     def __init__(self, out: Path, staging: Path, record: sqlite3.Connection, fingerprint: str, force: bool) -> None:
         self.staging = staging
         self._out, self._record, self._fingerprint, self._force = out, record, fingerprint, force
         # Both columns are JSON, which can hold a file name that is not valid Unicode.
         rows = record.execute("SELECT output, receipt FROM receipts")
-        self._receipts = {json.loads(output): _Receipt(*json.loads(receipt)) for output, receipt in rows}
+        self._receipts = {json.loads(output): _Record(*json.loads(receipt)) for output, receipt in rows}
 
-    def settled(self, item: Item, plan: Plan) -> Line | None:
+    def settled(self, item: Item, plan: Plan) -> SummaryRow | None:
         """The last word on an item that needs no work, or whose output may not be written."""
         path, receipt = self._path_of(item), self._receipts.get(item.output)
         try:
@@ -56,27 +65,29 @@ class Shelf:
         except OSError:
             return None
         if plan.is_input(status) or stat.S_ISDIR(status.st_mode):
-            return Line(item.name, FAILED, note=f"cannot replace {path}: it is an input or a folder")
+            return SummaryRow(item.name, FAILED, note=f"cannot replace {path}: it is an input or a folder")
         if self._force:
             return None
         if receipt is None or receipt.source != item.source:
             origin = f"was made from {receipt.source}" if receipt else "was not made by a batch"
-            return Line(item.name, FAILED, note=f"cannot replace {path}, which {origin}, without --force")
+            return SummaryRow(item.name, FAILED, note=f"cannot replace {path}, which {origin}, without --force")
         if receipt.fingerprint == self._fingerprint and _unchanged(receipt, item, status):
             return receipt.line(item, SKIPPED)
         return None
 
-    def put(self, outputs: Iterable[tuple[Item, Made]]) -> Iterator[Line]:
+    def put(self, outputs: Iterable[tuple[Item, StagedOutput]]) -> Iterator[SummaryRow]:
         ready = []
-        for item, made in outputs:
-            staged, path = f"{self.staging}{os.sep}{made.staged}", self._path_of(item)
+        for item, output in outputs:
+            staged, path = f"{self.staging}{os.sep}{output.staged}", self._path_of(item)
             try:
                 notes = self._make_room(item, path)
-                receipt = _Receipt(item.source, item.stamp, self._fingerprint, Stamp.of(os.stat(staged)), *made.counts)
+                receipt = _Record(
+                    item.source, item.stamp, self._fingerprint, FileStamp.of(os.stat(staged)), *output.report
+                )
             except OSError as error:
                 yield _unwritable(item, path, error)
             else:
-                ready.append((item, receipt, staged, path, receipt.line(item, DONE, made.seconds, *notes)))
+                ready.append((item, receipt, staged, path, receipt.line(item, DONE, output.seconds, *notes)))
 
         with writing(self._out / BOOKKEEPING, sqlite3.Error), self._record:
             rows = [(json.dumps(item.output), json.dumps(receipt)) for item, receipt, *_ in ready]
@@ -92,7 +103,7 @@ class Shelf:
                 line = _unwritable(item, path, error)
             yield line
 
-    def summarise(self, lines: Iterable[Line]) -> None:
+    def summarise(self, lines: Iterable[SummaryRow]) -> None:
         with writing(self._out / SUMMARY):
             write_summary(self.staging / SUMMARY, lines)
             (self.staging / SUMMARY).replace(self._out / SUMMARY)
@@ -111,25 +122,25 @@ class Shelf:
 
 
 @contextmanager
-def open_shelf(out: Path, fingerprint: str, force: bool) -> Iterator[Shelf]:
+def open_store(out: Path, fingerprint: str, force: bool) -> Iterator[OutputStore]:
     """Holds the folder against other batches, and clears away what killed ones left."""
-    books = out.absolute() / BOOKKEEPING
+    bookkeeping = out.absolute() / BOOKKEEPING
     with writing(out, sqlite3.Error):
         out.mkdir(parents=True, exist_ok=True)
-        if not books.exists():
+        if not bookkeeping.exists():
             check_destinations([out / SUMMARY], [], force)
-        books.mkdir(exist_ok=True)
-        record = sqlite3.connect(books / "record.sqlite", timeout=0)
+        bookkeeping.mkdir(exist_ok=True)
+        record = sqlite3.connect(bookkeeping / "record.sqlite", timeout=0)
     with closing(record):
-        with writing(books / "record.sqlite", sqlite3.Error):
+        with writing(bookkeeping / "record.sqlite", sqlite3.Error):
             _lock(record, out)
-            shutil.rmtree(books / "partial", ignore_errors=True)
-            (staging := books / "partial" / uuid.uuid4().hex).mkdir(parents=True)
-            shelf = Shelf(out, staging, record, fingerprint, force)
+            shutil.rmtree(bookkeeping / "partial", ignore_errors=True)
+            (staging := bookkeeping / "partial" / uuid.uuid4().hex).mkdir(parents=True)
+            store = OutputStore(out, staging, record, fingerprint, force)
         try:
-            yield shelf
+            yield store
         finally:
-            shutil.rmtree(books / "partial", ignore_errors=True)
+            shutil.rmtree(bookkeeping / "partial", ignore_errors=True)
 
 
 def _lock(record: sqlite3.Connection, out: Path) -> None:
@@ -145,9 +156,9 @@ def _lock(record: sqlite3.Connection, out: Path) -> None:
         raise OutputError(f"another batch is writing to {out}") from None
 
 
-def _unchanged(receipt: _Receipt, item: Item, output: os.stat_result) -> bool:
-    return Stamp(*receipt.source_stamp) == item.stamp and Stamp(*receipt.stamp) == Stamp.of(output)
+def _unchanged(receipt: _Record, item: Item, output: os.stat_result) -> bool:
+    return FileStamp(*receipt.source_stamp) == item.stamp and FileStamp(*receipt.stamp) == FileStamp.of(output)
 
 
-def _unwritable(item: Item, path: str, error: OSError) -> Line:
-    return Line(item.name, FAILED, note=f"cannot write {path}: {reason(error)}")
+def _unwritable(item: Item, path: str, error: OSError) -> SummaryRow:
+    return SummaryRow(item.name, FAILED, note=f"cannot write {path}: {reason(error)}")

@@ -6,7 +6,7 @@ import numpy as np
 _SAMPLES = 24  # across the box
 
 
-class Look:
+class Template:
     def __init__(self, image: np.ndarray, box: np.ndarray) -> None:
         self._picture = _sample(image, box, 0)
 

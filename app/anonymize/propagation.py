@@ -3,8 +3,8 @@
 import numpy as np
 
 from ..sources.frame import Frame
-from .look import Look
 from .masks import shows_in
+from .template import Template
 
 _RANGE = 0.5  # of its size, that a head may move in a frame
 _ALIKE = 0.7  # a correlation
@@ -12,7 +12,7 @@ _GROWTH = 0.2  # of its size on each side, in the first second for which a head 
 _COAST_TIME = 0.3  # seconds over which a lost head is taken to come to rest
 
 
-class Shadow:
+class MaskPropagator:
     """Looks for the head as it was last seen. While that fails, it coasts and spreads.
 
     Attributes:
@@ -21,7 +21,7 @@ class Shadow:
 
     def __init__(self, frame: Frame, head: np.ndarray) -> None:
         self.found = True
-        self._box, self._look = head, Look(frame.image, head)
+        self._box, self._template = head, Template(frame.image, head)
         self._time, self._lost_for = frame.time, 0.0
         self._velocity = np.zeros(2)
         self._past_cut = False
@@ -29,7 +29,7 @@ class Shadow:
     def step(self, frame: Frame, cut: bool) -> np.ndarray | None:
         """Where to mask the next frame along, if anywhere. `cut` tells that a cut lies between the two."""
         elapsed, self._time = max(abs(frame.time - self._time), 1e-3), frame.time
-        likeness, move = self._look.find(frame.image, self._box, _RANGE)
+        likeness, move = self._template.find(frame.image, self._box, _RANGE)
         self.found = likeness >= _ALIKE
         if self.found:
             self._velocity, self._lost_for = (self._velocity + move / elapsed) / 2, 0.0

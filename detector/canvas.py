@@ -1,13 +1,11 @@
 """One way to draw on a BGR image and on a video's own planes, so that a video needs no round trip through BGR."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-
-from ...detector.faces import Faces
 
 Colour = tuple[int, int, int]
 Point = Sequence[float] | np.ndarray
@@ -25,7 +23,7 @@ class Plane(NamedTuple):
     def at(self, point: Point) -> tuple[int, int]:
         return round(float(point[0]) * self.scale), round(float(point[1]) * self.scale)
 
-    def ink(self, colour: Colour) -> Sequence[int]:
+    def value_of(self, colour: Colour) -> Sequence[int]:
         return colour if self.channel is None else (_yuv(colour)[self.channel],)
 
     def width(self, pixels: float) -> int:
@@ -43,11 +41,13 @@ class Canvas:
         """An outline, or with no thickness a filled box."""
         for plane in self.planes:
             line = plane.width(thickness) if thickness else cv2.FILLED
-            cv2.rectangle(plane.pixels, plane.at(box[:2]), plane.at(box[2:]), plane.ink(colour), line)
+            cv2.rectangle(plane.pixels, plane.at(box[:2]), plane.at(box[2:]), plane.value_of(colour), line)
 
     def dot(self, centre: Point, radius: float, colour: Colour) -> None:
         for plane in self.planes:
-            cv2.circle(plane.pixels, plane.at(centre), plane.width(radius), plane.ink(colour), cv2.FILLED, cv2.LINE_AA)
+            cv2.circle(
+                plane.pixels, plane.at(centre), plane.width(radius), plane.value_of(colour), cv2.FILLED, cv2.LINE_AA
+            )
 
     def label(self, text: str, bottom_left: Point, height: float, colour: Colour) -> None:
         """Dark text on a tag of `colour`, moved if need be to stay inside the frame."""
@@ -58,21 +58,7 @@ class Canvas:
         self.box((left, bottom - height, left + width, bottom), colour)
         first = self.planes[0]
         origin = first.at((left + margin, bottom - margin))
-        cv2.putText(first.pixels, text, origin, _FONT, font_scale, first.ink((0, 0, 0)), weight, cv2.LINE_AA)
-
-
-# What a writer does to a frame that has faces.
-Paint = Callable[[Canvas, Faces], None]
-
-
-def paint_nothing(canvas: Canvas, faces: Faces) -> None:
-    """For frames that are to be written as they are."""
-
-
-def painted(image: np.ndarray, faces: Faces, paint: Paint) -> np.ndarray:
-    copy = image.copy()
-    paint(Canvas(Plane(copy)), faces)
-    return copy
+        cv2.putText(first.pixels, text, origin, _FONT, font_scale, first.value_of((0, 0, 0)), weight, cv2.LINE_AA)
 
 
 @cache

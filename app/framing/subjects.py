@@ -10,7 +10,7 @@ Follow = Literal["group", "largest"] | int
 # In seconds: how long a newcomer must stay to count, and how long a place is kept for someone who is hidden.
 _SETTLE_IN, _KEEP_PLACE = 0.3, 2.5
 # Someone this many times as wide, for this many seconds, takes over as the largest.
-_UPSTAGE, _UPSTAGE_FOR = 1.4, 3.0
+_TAKEOVER, _TAKEOVER_AFTER = 1.4, 3.0
 
 
 @dataclass
@@ -26,19 +26,19 @@ class _Person:
         return float(np.sqrt(np.prod(self.box[2:] - self.box[:2])))
 
 
-class Cast:
+class SubjectSelector:
     """`anyone` tells whether there has ever been somebody to show."""
 
     def __init__(self, follow: Follow) -> None:
         self.anyone = False
         self._follow = follow
         self._people: dict[int, _Person] = {}
-        self._star: int | None = None
+        self._leader: int | None = None
 
     def update(self, boxes: dict[int, np.ndarray], now: float, new_shot: bool) -> np.ndarray:
         """From the faces seen in this frame, by ID, to the (N, 4) boxes to hold in view."""
         if new_shot:
-            self._people, self._star = {}, None
+            self._people, self._leader = {}, None
         for number, box in boxes.items():
             person = self._people.setdefault(number, _Person(box, now, now, new_shot, now))
             person.box, person.seen = box, now
@@ -55,14 +55,14 @@ class Cast:
         return np.array(shown).reshape(-1, 4)
 
     def _largest(self, present: dict[int, _Person], now: float) -> int | None:
-        star = None if self._star is None else present.get(self._star)
+        leader = None if self._leader is None else present.get(self._leader)
         for person in present.values():
-            if star is None or person.size < _UPSTAGE * star.size:
+            if leader is None or person.size < _TAKEOVER * leader.size:
                 person.larger_since = now
         rivals = [
             number
             for number, person in present.items()
-            if star is None or (person.seen == now and now - person.larger_since >= _UPSTAGE_FOR)
+            if leader is None or (person.seen == now and now - person.larger_since >= _TAKEOVER_AFTER)
         ]
-        self._star = max(rivals, key=lambda number: present[number].size, default=self._star)
-        return self._star
+        self._leader = max(rivals, key=lambda number: present[number].size, default=self._leader)
+        return self._leader

@@ -1,0 +1,64 @@
+"""From a file to its anonymous copy, in one call."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from ...errors import ConfigError
+from .. import defaults
+from ..outputs.media import media_writer
+from ..outputs.output import check_destinations
+from ..pipeline import Pipeline
+from ..settings import EncoderSettings
+from ..sources.opening import open_source
+from .masking import masking_steps, masking_warnings, sensitive_tracker
+from .styles import STYLES
+
+if TYPE_CHECKING:
+    from ...detector.tracker import Tracker
+
+
+class Anonymized(NamedTuple):
+    """The frames written, the tracks masked, the damaged packets skipped, and whether the copy has sound."""
+
+    frames: int
+    tracks: int
+    damaged: int
+    sound: bool
+
+    @property
+    def warnings(self) -> list[str]:
+        return masking_warnings(found_faces=self.tracks > 0, has_sound=self.sound)
+
+
+def anonymize_file(
+    path: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    tracker: "Tracker | None" = None,
+    *,
+    style: str = defaults.MASK_STYLES[0],
+    force: bool = False,
+    crf: float = defaults.CRF,
+    speed: str = defaults.ENCODER_SPEED,
+    mute: bool = False,
+) -> Anonymized:
+    """Write a copy of a video or an image with every face masked. It may be called from any thread.
+
+    Args:
+        tracker: from `sensitive_tracker`, to change the settings or to share one between files, one at a time.
+        style: "blur", "pixelate" or "fill".
+        force: replace `output` if it exists.
+        crf, speed, mute: x264's quality and preset, and whether to leave the sound out.
+
+    Raises:
+        FacesieveError: names the cause. Whatever was written by then is masked.
+    """
+    if style not in STYLES:
+        raise ConfigError(f"unknown style {style!r}; choose from {', '.join(STYLES)}")
+    with open_source(Path(path)) as source:
+        check_destinations([Path(output)], [source.path], force)
+        steps = masking_steps(source, tracker or sensitive_tracker())
+        writer = media_writer(Path(output), source, STYLES[style], EncoderSettings(crf, speed, mute))
+        pipeline = Pipeline(source, steps, [writer])
+        pipeline.run()
+    return Anonymized(pipeline.frames, len(pipeline.ids), source.damaged, source.sound.wanted)

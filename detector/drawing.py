@@ -1,0 +1,64 @@
+"""How faces are marked on a picture."""
+
+import os
+from typing import TYPE_CHECKING, overload
+
+import numpy as np
+
+from .faces import Faces
+from .frames import ImageLike, as_frame
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+    from .canvas import Canvas, Colour
+
+# All light enough to carry dark text.
+_PALETTE = ((0, 200, 255), (255, 200, 80), (120, 230, 90), (200, 130, 255), (70, 150, 255), (240, 240, 120))
+
+
+@overload
+def draw(image: np.ndarray | str | os.PathLike[str], faces: Faces, *, rgb: bool = False) -> np.ndarray: ...
+@overload
+def draw(image: "Image.Image", faces: Faces, *, rgb: bool = False) -> "Image.Image": ...
+def draw(image: ImageLike, faces: Faces, *, rgb: bool = False) -> "np.ndarray | Image.Image":
+    """A copy of an image, which is anything that `detect` takes, with each face's box, landmarks and ID on it.
+
+    A PIL image gives an RGB one, and a path a BGR array. An array keeps its order of colours and its alpha, and a
+    grey one gains colour.
+    """
+    from .canvas import Canvas, Plane
+
+    plain = as_frame(image, rgb)
+    marked = plain.copy()
+    draw_faces(Canvas(Plane(marked)), faces)
+    if isinstance(image, str | os.PathLike):
+        return marked
+    if not isinstance(image, np.ndarray):
+        from PIL import Image
+
+        return Image.fromarray(marked[..., ::-1])
+    colours = marked[..., ::-1] if rgb else marked
+    if image.shape[2:] == (4,):
+        colours = np.dstack([colours, np.where((marked != plain).any(axis=2), np.uint8(255), image[..., 3])])
+    return np.ascontiguousarray(colours)
+
+
+def draw_faces(canvas: "Canvas", faces: Faces) -> None:
+    unit = mark_size(canvas)
+    for face in faces:
+        colour, (left, top, right, _) = colour_of(face.id), face.box
+        canvas.box(face.box, colour, 2 * unit)
+        for landmark in face.landmarks:
+            canvas.dot(landmark, min(2 * unit, (right - left) / 40), colour)
+        if face.id is not None:
+            canvas.label(str(face.id), (left - unit, top - unit), 20 * unit, colour)
+
+
+def colour_of(face_id: int | None) -> "Colour":
+    return _PALETTE[((face_id or 1) - 1) % len(_PALETTE)]
+
+
+def mark_size(canvas: "Canvas") -> float:
+    """Marks grow with the frame, so that they look the same when it is fitted to a screen."""
+    return max(1, min(canvas.width, canvas.height) / 540)
