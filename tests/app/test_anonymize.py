@@ -251,7 +251,9 @@ def test_a_config_changes_only_what_it_names_and_an_option_overrides_it():
 @pytest.mark.parametrize("layout", ["yuv420p", "yuv444p"])
 def test_the_default_blur_wipes_the_detail_from_each_plane_of_a_video(command, layout):
     def planes(name):
-        raw = np.frombuffer(ffmpeg("-i", name, "-pix_fmt yuv420p -f rawvideo -").stdout, np.uint8).reshape(3, -1)
+        raw = np.frombuffer(
+            ffmpeg("-i", name, "-sws_flags bilinear -pix_fmt yuv420p -f rawvideo -").stdout, np.uint8
+        ).reshape(3, -1)
         luma, chroma = raw[:, : 240 * 320].reshape(3, 240, 320), raw[:, 240 * 320 :].reshape(3, 2, 120, 160)
         return luma[:, ::2, ::2].astype(float), chroma[:, 0].astype(float), chroma[:, 1].astype(float)
 
