@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, overload
 import numpy as np
 
 from .faces import Faces
-from .frames import ImageLike, as_frame
 
 if TYPE_CHECKING:
     from PIL import Image
 
     from .canvas import Canvas, Colour
+    from .frames import ImageLike
 
 # All light enough to carry dark text.
 _PALETTE = ((0, 200, 255), (255, 200, 80), (120, 230, 90), (200, 130, 255), (70, 150, 255), (240, 240, 120))
@@ -21,13 +21,15 @@ _PALETTE = ((0, 200, 255), (255, 200, 80), (120, 230, 90), (200, 130, 255), (70,
 def draw(image: np.ndarray | str | os.PathLike[str], faces: Faces, *, rgb: bool = False) -> np.ndarray: ...
 @overload
 def draw(image: "Image.Image", faces: Faces, *, rgb: bool = False) -> "Image.Image": ...
-def draw(image: ImageLike, faces: Faces, *, rgb: bool = False) -> "np.ndarray | Image.Image":
+def draw(image: "ImageLike", faces: Faces, *, rgb: bool = False) -> "np.ndarray | Image.Image":
     """A copy of an image, which is anything that `detect` takes, with each face's box, landmarks and ID on it.
 
     A PIL image gives an RGB one, and a path a BGR array. An array keeps its order of colours and its alpha, and a
     grey one gains colour.
     """
+    # These bring OpenCV and Numba, which not every user of this file needs.
     from .canvas import Canvas, Plane
+    from .frames import as_frame
 
     plain = as_frame(image, rgb)
     marked = plain.copy()
