@@ -1,7 +1,6 @@
 """Tables and progress bars."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from tabulate import tabulate
 from tqdm import tqdm
@@ -17,6 +16,6 @@ def table(columns: Mapping[str, str], rows: Iterable[Sequence[object]]) -> str:
     return tabulate(cells, list(columns), disable_numparse=True, colalign=sides)
 
 
-def progress_bar(total: float | None, **looks: Any) -> tqdm:
+def progress_bar(total: float | None, *, unit: str, unit_scale: bool = False, desc: str | None = None) -> tqdm:
     """It shows only on a terminal, and leaves nothing behind."""
-    return tqdm(total=total, disable=None, leave=False, dynamic_ncols=True, **looks)
+    return tqdm(total=total, disable=None, leave=False, dynamic_ncols=True, unit=unit, unit_scale=unit_scale, desc=desc)

@@ -13,7 +13,7 @@ _COAST_TIME = 0.3  # seconds over which a lost head is taken to come to rest
 
 
 class MaskPropagator:
-    """Looks for the head as it was last seen. While that fails, it coasts and spreads.
+    """Looks for the head as it was last seen. While that fails, the mask slows down and grows.
 
     Attributes:
         found: the head was recognised in the latest frame.

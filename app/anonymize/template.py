@@ -1,4 +1,4 @@
-"""A tiny grey picture of a box, by which its content can be found again."""
+"""Template matching: a tiny grey picture of a box, by which its content can be found again."""
 
 import cv2
 import numpy as np

@@ -130,7 +130,7 @@ def _with_outputs(items: list[Item], anonymize: bool) -> Iterator[Item]:
             stem, _, ending = (item.name + added).rpartition(".")
             output = f"{stem}.{next(numbers)}.{ending}"
         taken.add(_folded(output))
-        yield Item(*item[:-1], output)
+        yield item._replace(output=output)
 
 
 def _ending(name: str) -> str:

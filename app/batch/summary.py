@@ -29,7 +29,7 @@ def write_summary(path: Path, lines: Iterable[SummaryRow]) -> None:
         writer.writerow(("file", *SummaryRow._fields[1:]))
         for line in sorted(lines, key=lambda line: line.name):
             # Led by `./`, a name is still a true path, and a spreadsheet takes it for no formula, number or date.
-            writer.writerow((f"./{line.name}", line.status, line.output and f"./{line.output}", *line[3:]))
+            writer.writerow(line._replace(name=f"./{line.name}", output=line.output and f"./{line.output}"))
 
 
 def totals(lines: Sequence[SummaryRow]) -> str:
@@ -38,5 +38,6 @@ def totals(lines: Sequence[SummaryRow]) -> str:
         files[line.status] += 1
         frames[line.status] += line.frames or 0
         tracks[line.status] += line.tracks or 0
-    rows = [(each, files[each], *((frames[each], tracks[each]) if frames[each] else (None, None))) for each in files]
-    return table({"": "", "files": ",", "frames": ",", "tracks": ","}, sorted(rows, key=lambda r: STATUSES.index(r[0])))
+    present = [each for each in STATUSES if each in files]
+    rows = [(each, files[each], *((frames[each], tracks[each]) if frames[each] else (None, None))) for each in present]
+    return table({"": "", "files": ",", "frames": ",", "tracks": ","}, rows)

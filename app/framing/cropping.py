@@ -1,4 +1,4 @@
-"""Cuts the operator's shots out of the frames."""
+"""Cuts the operator's views out of the frames."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

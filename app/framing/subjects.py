@@ -1,4 +1,4 @@
-"""Decides who should be in the shot."""
+"""Decides who should be in view."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -27,7 +27,7 @@ class _Person:
 
 
 class SubjectSelector:
-    """`anyone` tells whether there has ever been somebody to show."""
+    """Picks the people to show. `anyone` tells whether there has ever been somebody to show."""
 
     def __init__(self, follow: Follow) -> None:
         self.anyone = False

@@ -9,7 +9,8 @@ from ..sources.frame import Frame
 def thumbnail(frame: Frame, box: np.ndarray, side: int, margin: float = 1.0) -> np.ndarray:
     """A square around the box, `margin` times as large, and black where it lies outside the frame."""
     aspect, limits = float(frame.pixel_aspect), frame.image.shape[1::-1]
-    half = max((box[2] - box[0]) * aspect, box[3] - box[1]) * margin / 2 / np.array([aspect, 1])
+    width, height = box[2:] - box[:2]
+    half = max(width * aspect, height) * margin / 2 / np.array([aspect, 1])
     origin = (box[:2] + box[2:]) / 2 - half
     wanted = np.array([np.floor(origin), np.ceil(origin + 2 * half)])
     shown = wanted.clip(0, limits)
