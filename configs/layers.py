@@ -43,8 +43,8 @@ def _read(layer: Layer) -> Mapping[str, Any]:
 def _merge(base: Mapping[str, Any], overlay: Mapping[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in overlay.items():
-        if isinstance(value, Mapping) and isinstance(base.get(key), Mapping):
-            merged[key] = _merge(base[key], value)
+        if isinstance(value, Mapping):
+            merged[key] = _merge(base[key] if isinstance(base.get(key), Mapping) else {}, value)
         elif value is not None:
             merged[key] = value
     return merged

@@ -11,13 +11,16 @@ class Section(BaseModel):
 
 class Prenetwork(Section):
     passes: float = Field(gt=0)
+    leniency: float = Field(default=1, ge=0.25, le=16)
 
 
 class Stage(Section):
     network: str | None = None
     passes: float = Field(gt=0)
+    leniency: float = Field(default=1, ge=0.25, le=16)
     overlap: float = Field(default=0.5, gt=0, le=1)
     sure: float = Field(default=1, gt=0, le=1)
+    hopeless: float = Field(default=0, ge=0, lt=1)
     carry: float = Field(default=0, ge=0, lt=1)
     mirror: bool = False
 
@@ -47,3 +50,10 @@ class Config(Section):
             if name not in self.stages:
                 raise ValueError(f"unknown module {name!r}; choose from {', '.join(self.stages)}")
         return self
+
+    def with_passes_scaled(self, factor: float) -> Self:
+        def scaled(stage: Prenetwork | Stage) -> Prenetwork | Stage:
+            return stage.model_copy(update={"passes": stage.passes * factor})
+
+        stages = {name: scaled(stage) for name, stage in self.stages.items()}
+        return self.model_copy(update={"prenetwork": scaled(self.prenetwork), "stages": stages})

@@ -6,11 +6,14 @@ from numbers import Real
 import numpy as np
 
 from ..errors import ConfigError, TimestampError
-from .cascade.candidates import COLUMNS, LOGIT, corners, one_for_each_face
-from .cascade.cascade import Cascade, logit_of
+from .cascade.candidates import COLUMNS, LOGIT, corners
+from .cascade.cascade import Cascade, PartialSearch
+from .cascade.mipmap import Mipmap
 from .cascade.modules import Scene
 from .cascade.modules.context import Context
-from .detector import CascadeUser
+from .cascade.suppression import final_nms
+from .cascade.thresholds import PASS_ALL, logit_of
+from .detector import FaceFinder
 from .faces import Faces
 from .frames import ImageLike, as_frame
 from .results import as_faces
@@ -19,13 +22,14 @@ from .tracking import tracks
 from .tracking.appearance import describe
 from .tracking.association import admit
 from .tracking.schedule import Schedule
+from .user_module import UserModule
 
 _DOUBTFUL = (-5.0, 1.0)  # logits from the first look at a known face that call for a second
 _NOTHING = np.empty((0, COLUMNS), np.float32)
 _USUAL_STEP = 1 / 30  # taken when the clock stands still or runs back
 
 
-class Tracker(CascadeUser):
+class Tracker(FaceFinder):
     """Gives each face in a video an ID that lasts. One tracker serves one video, from one thread at a time.
 
     Attributes:
@@ -39,6 +43,7 @@ class Tracker(CascadeUser):
         self._followers = [self.cascade.module(name) for name in tracking.modules]
         if any(isinstance(module, Context) for module in self._followers):
             raise ConfigError("tracking.modules: a context module reads windows, not crops, so it cannot follow a face")
+        self._vetoes = [module for _, module in self.cascade.modules if isinstance(module, UserModule)]
         self.reset()
 
     def reset(self) -> None:
@@ -63,11 +68,12 @@ class Tracker(CascadeUser):
         else:
             self.cut = self._schedule.watch(frame, elapsed)
             everywhere = self.cut or elapsed >= tracking.find_within
-        scene = Scene(frame, self._schedule.pyramid)
+        # A partial search reads little of the frame, so a mipmap would cost more than all the rest.
+        scene = self.cascade.scene(frame) if everywhere else Scene(Mipmap(frame), self._schedule.pyramid)
 
         places, strangers = self._follow(scene, elapsed, self._schedule)
         if everywhere:
-            found = self._search(self.cascade, self.cascade.scene(frame), None)
+            found = self._search(self.cascade, scene, None)
         else:
             found = self._search(self._patrol, scene, self._schedule.areas())
         if len(found) or len(strangers):
@@ -89,7 +95,7 @@ class Tracker(CascadeUser):
         if self._schedule is not None:
             height, width, _ = self._schedule.shape
             tracks.rescale(self._tracks, frame.shape[1] / width, frame.shape[0] / height)
-        return Schedule(frame, self._patrol.scene(frame).pyramid, self.config.min_face, self.config.tracking)
+        return Schedule(frame, self._patrol.empty_pyramid(frame), self.config.min_face, self.config.tracking)
 
     def _follow(self, scene: Scene, elapsed: float, schedule: Schedule) -> tuple[np.ndarray, np.ndarray]:
         """Look for each known face where it should be. Returns those places, and other people found in them."""
@@ -100,8 +106,11 @@ class Tracker(CascadeUser):
         for module in self._followers:
             rows, batch = _scoring_within(sightings, *wanted)
             if len(rows):
-                sightings = _replaced(sightings, rows, module.judge(scene, batch, -math.inf))
+                sightings = _replaced(sightings, rows, module.judge(scene, batch, PASS_ALL))
             wanted = _DOUBTFUL
+        for module in self._vetoes:
+            rows, batch = _scoring_within(sightings, -math.inf, math.inf)
+            sightings = _replaced(sightings, rows, module.judge(scene, batch, PASS_ALL))
         strangers, lost = tracks.follow(self._tracks, sightings, describe(scene.frame, sightings), self.cut)
         if lost:
             schedule.look_around(places[(places[:, LOGIT] > tracks.UNSEEN) & ~self._tracks["visible"]])
@@ -111,7 +120,7 @@ class Tracker(CascadeUser):
             self._tracks, places = self._tracks[visible], places[visible]
         return places, strangers
 
-    def _search(self, cascade: Cascade, scene: Scene, areas: tuple[np.ndarray, np.ndarray] | None) -> np.ndarray:
+    def _search(self, cascade: Cascade, scene: Scene, areas: PartialSearch | None) -> np.ndarray:
         """New faces in `areas`, or in the whole frame."""
         found = self._survivors = cascade.propose(scene, areas)
         for _, module in cascade.modules:
@@ -122,7 +131,7 @@ class Tracker(CascadeUser):
 
     def _admit(self, frame: np.ndarray, found: np.ndarray, places: np.ndarray, new_shot: bool) -> None:
         weakest = min(logit_of(self.config.min_score), 0.0)  # any weaker could be neither reported nor followed
-        _, found = _scoring_within(one_for_each_face(tracks.unclaimed(found, self._tracks)), weakest, math.inf)
+        _, found = _scoring_within(final_nms(tracks.unclaimed(found, self._tracks)), weakest, math.inf)
         if len(found):
             self._tracks = admit(self._tracks, places, found, describe(frame, found), new_shot)
 

@@ -1,24 +1,33 @@
 """The stages in the order a frame meets them: pyramid, pre-network, modules."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...configs.schema import Config
 from ...errors import ConfigError
 from ..nn.model_file import Model, Weights
-from .candidates import LOGIT, merge
+from .candidates import LOGIT
+from .mipmap import build_mipmap
 from .modules import Module, Scene, build_module
 from .prenetwork import pack_prenetwork, scan
-from .pyramid import REACH, count_windows, draw, empty_pyramid, in_bands, whole_levels
-from .workers import share
+from .pyramid import REACH, Pyramid, build_levels, count_windows, empty_pyramid, in_bands, whole_levels
+from .suppression import weighted_nms
+from .threads import map_in_threads
+from .thresholds import logit_of, thresholds_by_size
 
 Observer = Callable[[str, np.ndarray], None]
 _LARGEST_BLOCK = 16 << 20
 _BAND = 8  # rows of cells that a thread takes at least
+
+
+class PartialSearch(NamedTuple):
+    """The areas of the pyramid to build afresh, and those to scan."""
+
+    built: np.ndarray
+    scanned: np.ndarray
 
 
 def _unobserved(stage: str, survivors: np.ndarray) -> None:
@@ -26,35 +35,48 @@ def _unobserved(stage: str, survivors: np.ndarray) -> None:
 
 
 class Cascade:
-    """Holds nothing about any frame. An `observe` function is told each stage's name and survivors as it ends."""
+    """Holds nothing about any frame. An `observe` function is told each stage's name and survivors as it ends.
 
-    def __init__(self, config: Config, model: Model, threads: int = 1) -> None:
+    Args:
+        any_angle: search all four quarter turns, each of which covers the tilts around it.
+        modules: stages of the config by name, and modules of any other kind, in place of the config's list.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        model: Model,
+        threads: int = 1,
+        any_angle: bool = False,
+        modules: Sequence[str | Module] | None = None,
+    ) -> None:
         if not isinstance(threads, int) or threads < 1:
             raise ConfigError(f"threads must be a whole number of at least 1, got {threads!r}")
-        self.config, self.threads, self._model = config, threads, model
+        self.config, self.model, self.threads, self.any_angle = config, model, threads, any_angle
         # glibc keeps twice the largest block yet freed. With less, each frame's buffers would be paged in afresh.
         np.empty(_LARGEST_BLOCK, np.uint8)
-        weights = self._trained("prenetwork")
-        self.prenetwork = pack_prenetwork(weights, weights.threshold(config.prenetwork.passes))
-        self._built: dict[str, Module] = {}
-        self.modules = [(name, self.module(name)) for name in config.modules]
+        weights = self._weights("prenetwork")
+        self._prenetwork = pack_prenetwork(weights)
+        self._thresholds = thresholds_by_size(weights, config.prenetwork.passes, config.prenetwork.leniency)
+        self._listed = config.modules if modules is None else modules
+        self.modules = [(each, self.module(each)) if isinstance(each, str) else ("own", each) for each in self._listed]
 
     def thinned(self, levels_per_octave: float, pass_share: float) -> "Cascade":
         """A cheaper cascade on one thread, with a coarser pyramid and fewer boxes passed at each stage."""
-        settings: dict[str, Any] = self.config.model_dump() | {"levels_per_octave": levels_per_octave}
-        for stage in (settings["prenetwork"], *settings["stages"].values()):
-            stage["passes"] *= pass_share
-        return Cascade(Config(**settings), self._model)
+        config = self.config.with_passes_scaled(pass_share).model_copy(update={"levels_per_octave": levels_per_octave})
+        return Cascade(config, self.model, any_angle=self.any_angle, modules=self._listed)
 
     def module(self, name: str) -> Module:
-        if name not in self._built:
-            stage = self.config.stages[name]
-            self._built[name] = build_module(self._trained(stage.network or name), stage)
-        return self._built[name]
+        stage = self.config.stages[name]
+        return build_module(self._weights(stage.network or name), stage)
 
     def scene(self, frame: np.ndarray) -> Scene:
-        height, width, _ = frame.shape
-        return Scene(frame, empty_pyramid(width, height, self.config.min_face, self.config.levels_per_octave))
+        """A frame made ready for a search of all of it."""
+        return Scene(build_mipmap(frame), self.empty_pyramid(frame))
+
+    def empty_pyramid(self, frame: np.ndarray) -> Pyramid:
+        (height, width, _), config = frame.shape, self.config
+        return empty_pyramid(width, height, config.min_face, config.levels_per_octave, 4 if self.any_angle else 1)
 
     def search(self, scene: Scene, observe: Observer = _unobserved) -> np.ndarray:
         """The candidates that pass every stage."""
@@ -64,53 +86,45 @@ class Cascade:
             observe(name, candidates)
         return candidates
 
-    def propose(
-        self, scene: Scene, part: tuple[np.ndarray, np.ndarray] | None = None, observe: Observer = _unobserved
-    ) -> np.ndarray:
-        """The windows that the pre-network passes: everywhere, or in `part`, the areas to draw and to scan."""
+    def propose(self, scene: Scene, part: PartialSearch | None = None, observe: Observer = _unobserved) -> np.ndarray:
+        """The windows that the pre-network passes: everywhere, or in `part`."""
+        build = partial(build_levels, scene.mipmap, scene.pyramid, part is not None)
         if part is None:
-            areas = whole_levels(scene.pyramid)
-            # The other levels are drawn from the first, and take less time than handing them to a thread does.
-            self._share_areas(partial(draw, scene.frame, scene.pyramid, False), areas[:1])
-            draw(scene.frame, scene.pyramid, False, areas[1:])
+            areas = whole_levels(scene.pyramid.levels)
+            # The other levels are built from the first, and take less time than handing them to a thread does.
+            self._over_areas(build, areas[:1])
+            build(areas[1:])
         else:
-            drawn, areas = part
-            draw(scene.frame, scene.pyramid, True, drawn)
+            areas = part.scanned
+            build(part.built)
         observe("pyramid", areas)
-        candidates = _joined(self._share_areas(partial(scan, self.prenetwork, scene.pyramid), areas))
+        candidates = _joined(self._over_areas(partial(scan, self._prenetwork, self._thresholds, scene.pyramid), areas))
         observe("prenetwork", candidates)
         return candidates
 
     def apply(self, module: Module, scene: Scene, candidates: np.ndarray) -> np.ndarray:
-        """Let one module judge the candidates that are in doubt, and merge what overlaps."""
+        """Let one module judge the candidates that are in doubt, and suppress what overlaps."""
         stage, parts = module.stage, []
-        if stage.sure < 1:
-            sure = candidates[:, LOGIT] >= logit_of(stage.sure)
-            parts, candidates = [candidates[sure]], candidates[~sure]
-        parts += share(partial(module.judge, scene, threshold=module.threshold), candidates, self.threads, module.costs)
-        return merge(_joined(parts), stage.overlap)
+        if stage.sure < 1 or stage.hopeless > 0:
+            logits = candidates[:, LOGIT]
+            settled = (logits >= logit_of(stage.sure)) | (logits < logit_of(stage.hopeless))
+            parts, candidates = [candidates[settled]], candidates[~settled]
+        if len(candidates) or not parts:
+            judge = partial(module.judge, scene, thresholds=module.thresholds)
+            parts += map_in_threads(judge, candidates, self.threads if module.shares_work else 1)
+        return weighted_nms(_joined(parts), stage.overlap)
 
-    def _trained(self, name: str) -> Weights:
-        if name not in self._model:
-            raise ConfigError(f"the model has no network called {name!r}; it has {', '.join(self._model)}")
-        return self._model[name]
+    def _weights(self, name: str) -> Weights:
+        if name not in self.model:
+            raise ConfigError(f"the model has no network called {name!r}; it has {', '.join(self.model)}")
+        return self.model[name]
 
-    def _share_areas(self, work: Callable[[np.ndarray], np.ndarray], areas: np.ndarray) -> list[np.ndarray]:
+    def _over_areas(self, work: Callable[[np.ndarray], Any], areas: np.ndarray) -> list:
         if self.threads == 1 or not len(areas):
             return [work(areas)]
         bands = in_bands(areas, _BAND)
-        return share(work, bands, self.threads, _with_rims)
-
-
-def logit_of(probability: float) -> float:
-    if probability in (0, 1):
-        return math.inf if probability else -math.inf
-    return math.log(probability / (1 - probability))
-
-
-def _with_rims(bands: np.ndarray) -> np.ndarray:
-    """A band also pays for its rim, and for measuring its first row's contrast afresh."""
-    return count_windows(bands + np.array([0, 0, 0, 4 * REACH, 1]))
+        # A band also pays for its rim, and for measuring its first row's contrast afresh.
+        return map_in_threads(work, bands, self.threads, count_windows(bands, extra_columns=4 * REACH, extra_rows=1))
 
 
 def _joined(parts: list[np.ndarray]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Samples a square around a candidate straight from the frame, and evens out its brightness and contrast."""
+"""Samples a square around a candidate along its angle, and evens out its brightness and contrast."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -24,30 +24,45 @@ from ..simd import (
     store_words,
     total,
 )
-from .candidates import X, Y, face_size
-from .resampling import blend, blend_rows, fetch, store_taps, taps
+from .candidates import ANGLE, QUARTER_TURN, X, Y, face_size
+from .mipmap import Mipmap, halved, halvings_for
+from .resampling import blend, blend_rows, prefetch_bytes, store_taps, taps
 
-_U, _V, _U_SPACING, _V_SPACING, _CENTRAL = range(5)
+_U, _V, _U_SPACING, _V_SPACING, _CENTRAL = range(5)  # the rows of a pattern
 _SPREAD = 20  # what one standard deviation of the face's brightness becomes
 _NOISE_FLOOR = 4  # added to that deviation, so that a blank wall's noise is not blown up
+# The networks know faces that are tilted this far, and a crop along the frame's own axes is much quicker.
+_SLIGHT_TILT = np.radians(20)
 
 
 class Cropper(NamedTuple):
-    """A square pattern, and the offsets and spacings along one side of it, padded to whole vectors."""
+    """How a module's square crop is cut.
+
+    Attributes:
+        pattern: its points, as from `crop_pattern`.
+        axis: the offsets and spacings along one side, padded to whole vectors.
+        orders: for each quarter turn, where each of its words lies in an upright crop.
+        most_tint: as `normalise` takes it.
+    """
 
     pattern: np.ndarray
     axis: np.ndarray
+    orders: np.ndarray
     side: int
     mirror: bool
+    most_tint: float
 
 
 def make_cropper(settings: Mapping[str, float], mirror: bool) -> Cropper:
-    side = int(settings["side"])
-    if side not in range(WORD, 257, WORD) or not (settings["span"] > 0 and 0 <= settings["fovea"] < 1):
+    side, span, fovea = int(settings["side"]), settings["span"], settings["fovea"]
+    most_tint = settings.get("most_tint", np.inf)
+    if side not in range(WORD, 257, WORD) or not (0 < span < 100 and 0 <= fovea < 1 and most_tint >= 0):
         raise ModelError(f"the model is damaged: no crop has the settings {dict(settings)}")
-    pattern = crop_pattern(side, settings["span"], settings["fovea"])
+    pattern = crop_pattern(side, span, fovea)
     axis = np.pad(pattern[[_U, _U_SPACING], :side], ((0, 0), (0, -side % LANES)), "edge")
-    return Cropper(pattern, np.ascontiguousarray(axis), side, mirror)
+    words = np.arange(side * side, dtype=np.uint32).reshape(side, side)
+    orders = np.array([np.rot90(words, turn)[:, :: -1 if mirror else 1].ravel() for turn in range(4)])
+    return Cropper(pattern, np.ascontiguousarray(axis), orders, side, mirror, float(most_tint))
 
 
 def crop_pattern(side: int, span: float, fovea: float) -> np.ndarray:
@@ -72,41 +87,71 @@ def luma(pixels: Any) -> Any:
     return ((pixels & 255) + (pixels >> 7 & 510) + (pixels >> 16 & 255)) >> 2
 
 
-@kernel
-def cut(frame: np.ndarray, cropper: Cropper, batch: np.ndarray, crops: np.ndarray) -> None:
-    """Write each candidate's normalised crop to `crops`, end to end. It needs a vector's room beyond the last.
+@inlined
+def crop_angle(angle: float) -> float:
+    """The angle along which a candidate is cropped: its own, or the nearest quarter turn if that is close."""
+    nearest = np.rint(angle * (1 / QUARTER_TURN)) * QUARTER_TURN
+    return nearest if abs(angle - nearest) < _SLIGHT_TILT else angle
 
-    This is `sample` for the upright case, where whole rows can be mixed first, which leaves few scattered reads.
-    """
-    (height, width, _), (pattern, axis, side, mirror) = frame.shape, cropper
-    pixels, lines = frame.ravel(), np.empty(side * (width * 3 + VECTOR) + NEARBY + VECTOR, np.uint8)
-    table, words = np.empty((6, axis.shape[1]), np.int32), crops.view(np.uint32)
-    lefts, rights, across, tops, bottoms, down = table[0], table[1], table[2], table[3], table[4], table[5]
+
+@kernel
+def cut_crops(mipmap: Mipmap, cropper: Cropper, batch: np.ndarray, crops: np.ndarray) -> None:
+    """Write each candidate's normalised crop to `crops`, end to end. It needs a vector's room beyond the last."""
+    side, finest = cropper.side, cropper.axis[1, cropper.side // 2]
+    lines = np.empty(side * (mipmap.frame.shape[1] * 3 + VECTOR) + NEARBY + VECTOR, np.uint8)
+    table, words = np.empty((6, cropper.axis.shape[1]), np.int32), crops.view(np.uint32)
+    unturned = np.empty(side * side + LANES, np.uint32)
     for item in range(len(batch)):
-        size, at = face_size(batch, item), item * side * side
-        for i in range(0, side, LANES):
-            offsets, spacings = load(axis, i) * size, load(axis, axis.shape[1] + i) * size
-            store_taps(offsets + batch[item, X], spacings, width, i, lefts, rights, across)
-            store_taps(offsets + batch[item, Y], spacings, height, i, tops, bottoms, down)
-        first, count = lefts[0] * 3, (rights[side - 1] + 1 - lefts[0]) * 3
+        halvings = halvings_for(mipmap, finest * face_size(batch, item))
+        image, scale, at = halved(mipmap, halvings), 1 / (1 << halvings), item * side * side
+        centre, size = (batch[item, X] * scale, batch[item, Y] * scale), face_size(batch, item) * scale
+        angle = crop_angle(batch[item, ANGLE])
+        turns = int(np.rint(angle * (1 / QUARTER_TURN)))
+        if angle != turns * QUARTER_TURN:
+            cos, sin, across = np.cos(angle) * size, np.sin(angle) * size, -1 if cropper.mirror else 1
+            axes = cos * across, -sin, sin * across, cos
+            sample(image, (0, 0, image.shape[1], image.shape[0]), cropper.pattern, centre, axes, crops, at * WORD)
+        elif turns % 4 or cropper.mirror:
+            _sample_upright(image, cropper, centre, size, table, lines, unturned)
+            order, crop = cropper.orders[turns % 4], words[at:]
+            for word in range(side * side):
+                crop[word] = unturned[order[word]]
+        else:
+            _sample_upright(image, cropper, centre, size, table, lines, words[at:])
+        normalise(cropper.pattern, crops, at * WORD, cropper.most_tint)
+
+
+@kernel
+def _sample_upright(
+    image: np.ndarray,
+    cropper: Cropper,
+    centre: tuple[float, float],
+    size: float,
+    table: np.ndarray,
+    lines: np.ndarray,
+    words: np.ndarray,
+) -> None:
+    """`sample` along the image's own axes, where whole rows can be mixed first, which leaves few scattered reads."""
+    (height, width, _), axis, side, pixels = image.shape, cropper.axis, cropper.side, image.ravel()
+    lefts, rights, across, tops, bottoms, down = table[0], table[1], table[2], table[3], table[4], table[5]
+    for i in range(0, side, LANES):
+        offsets, spacings = load(axis, i) * size, load(axis, axis.shape[1] + i) * size
+        store_taps(offsets + centre[0], spacings, width, i, lefts, rights, across)
+        store_taps(offsets + centre[1], spacings, height, i, tops, bottoms, down)
+    first, count = lefts[0] * 3, (rights[side - 1] + 1 - lefts[0]) * 3
+    for y in range(side):
+        prefetch_bytes(pixels, tops[y] * width * 3 + first, count)
+        prefetch_bytes(pixels, bottoms[y] * width * 3 + first, count)
+    pitch = count + -count % VECTOR
+    for y in range(side):
+        upper, lower = tops[y] * width * 3 + first, bottoms[y] * width * 3 + first
+        blend_rows(pixels, upper, lower, count, down[y], False, lines, y * pitch)
+    # From the right, since the last vector of a row may spill into the next row.
+    for x in range((side - 1) // LANES * LANES, -1, -LANES):
+        left, right, shares = load(lefts, x) * 3 - first, load(rights, x) * 3 - first, load(across, x)
         for y in range(side):
-            fetch(pixels, tops[y] * width * 3 + first, count)
-            fetch(pixels, bottoms[y] * width * 3 + first, count)
-        pitch = count + -count % VECTOR
-        for y in range(side):
-            upper, lower = tops[y] * width * 3 + first, bottoms[y] * width * 3 + first
-            blend_rows(pixels, upper, lower, count, down[y], False, lines, y * pitch)
-        # From the right, since the last vector of a row may spill into the next row.
-        for x in range((side - 1) // LANES * LANES, -1, -LANES):
-            left, right, shares = load(lefts, x) * 3 - first, load(rights, x) * 3 - first, load(across, x)
-            for y in range(side):
-                pair = gather_rising_words(lines, y * pitch, left), gather_rising_words(lines, y * pitch, right)
-                store_words(words, at + y * side + x, blend(pair[0], pair[1], shares))
-        for y in range(side * mirror):
-            for x in range(side // 2):
-                one, other = at + y * side + x, at + y * side + side - 1 - x
-                words[one], words[other] = words[other], words[one]
-        normalise(pattern, crops, at * WORD)
+            pair = gather_rising_words(lines, y * pitch, left), gather_rising_words(lines, y * pitch, right)
+            store_words(words, y * side + x, blend(pair[0], pair[1], shares))
 
 
 @kernel
@@ -143,23 +188,37 @@ def _blend_row(frame: np.ndarray, row: Any, left: Any, right: Any, share: Any, l
 
 
 @kernel
-def normalise(pattern: np.ndarray, crop: np.ndarray, at: int) -> None:
+def normalise(pattern: np.ndarray, crop: np.ndarray, at: int, most_tint: float = np.inf) -> None:
     """Bring each word to seven bits a byte: B, G and R against the face's own brightness, then plain brightness.
 
-    Only the centre sets the level, so a window behind a dark face does not flatten it.
+    Only the centre sets the level, so a window behind a dark face does not flatten it. No colour's mean ends further
+    than `most_tint` from the middle, or light of one strong colour would push all three out of range.
     """
     count = pattern.shape[1]
-    samples, sums, squares = ints(0), ints(0), ints(0)
+    samples, blues, greens, reds, greys, squares = ints(0), ints(0), ints(0), ints(0), ints(0), ints(0)
     for i in range(0, count, LANES):
-        central = ints(load(pattern, _CENTRAL * count + i))
-        grey = luma(load_words(crop, at + i * WORD)) * central
-        samples, sums, squares = samples + central, sums + grey, squares + grey * grey
-    mean = total(sums) / total(samples)
-    gain = _SPREAD / (np.sqrt(max(total(squares) / total(samples) - mean * mean, 0.0)) + _NOISE_FLOOR)
-    offset = (MAX_ACTIVATION + 2) / 2 - mean * gain
+        central, pixels = ints(load(pattern, _CENTRAL * count + i)), load_words(crop, at + i * WORD)
+        pixels = pixels & 0 - central
+        grey = luma(pixels)
+        samples, greys, squares = samples + central, greys + grey, squares + grey * grey
+        blues, greens, reds = blues + (pixels & 255), greens + (pixels >> 8 & 255), reds + (pixels >> 16 & 255)
+    share = 1 / total(samples)
+    mean = total(greys) * share
+    gain = _SPREAD / (np.sqrt(max(total(squares) * share - mean * mean, 0.0)) + _NOISE_FLOOR)
+    offsets = (
+        _offset(total(blues) * share, mean, gain, most_tint),
+        _offset(total(greens) * share, mean, gain, most_tint),
+        _offset(total(reds) * share, mean, gain, most_tint),
+    )
     for i in range(0, count, LANES):
         pixels = load_words(crop, at + i * WORD)
         words = luma(pixels) >> 1 << 24
-        for shift in range(0, 24, 8):
-            words = words | ints(clip(floats(pixels >> shift & 255) * gain + offset, 0, MAX_ACTIVATION)) << shift
+        for channel in range(3):
+            values = floats(pixels >> 8 * channel & 255) * gain + offsets[channel]
+            words = words | ints(clip(values, 0, MAX_ACTIVATION)) << 8 * channel
         store_words(crop, at + i * WORD, words)
+
+
+@inlined
+def _offset(colour: float, grey: float, gain: float, most_tint: float) -> float:
+    return (MAX_ACTIVATION + 2) / 2 - colour * gain + min(max((colour - grey) * gain, -most_tint), most_tint)

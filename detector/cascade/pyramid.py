@@ -4,8 +4,9 @@ A level is cut into cells of `STRIDE` pixels, with one window centred on each. A
 `REACH` more cells, over repeated edge pixels, so that a face cut by the frame has neighbours like any other.
 """
 
+import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,78 +25,108 @@ from ..simd import (
     load,
     store,
 )
-from .resampling import blend_rows, fetch, store_taps
+from .mipmap import Mipmap, halved, halvings_for
+from .resampling import blend_rows, prefetch_bytes, store_taps
 
 WINDOW_WIDTH, WINDOW_HEIGHT = 15, 20
 STRIDE = 3
 REACH = 2
 FACE_WIDTH, FACE_HEIGHT = 11.2, 14.6  # the face that a window is meant for, in its level's pixels
-PAD_LEFT = REACH * STRIDE + (WINDOW_WIDTH - STRIDE) // 2
-PAD_TOP = REACH * STRIDE + (WINDOW_HEIGHT - STRIDE) // 2
+FACE_SIZE = math.sqrt(FACE_WIDTH * FACE_HEIGHT)
+PAD = REACH * STRIDE + (WINDOW_HEIGHT - STRIDE) // 2  # on every side, since a window may lie sideways
 
+_LARGEST_FACE = 1.7  # in shorter sides of the frame, which then shows three fifths of it
 _ROWS_AHEAD = 6
 _LUMA = 0x010201  # the weights of B, G and R, a byte each
 
-# The columns of `Pyramid.levels`. COLUMNS and ROWS count cells, without the rim.
-WIDTH, HEIGHT, COLUMNS, ROWS, FIRST_PIXEL, ROW_STRIDE, FIRST_WINDOW = range(7)
+LEVEL = np.dtype(
+    [
+        ("step", "f8"),  # frame pixels to one of its own
+        ("width", "i8"),
+        ("height", "i8"),
+        ("columns", "i8"),  # of cells, without the rim
+        ("rows", "i8"),
+        ("first_pixel", "i8"),  # in `Pyramid.pixels`, with the padding
+        ("row_stride", "i8"),
+        ("first_window", "i8"),  # in `Pyramid.hidden`, with the rim
+    ]
+)
+# A rectangle of cells on one level.
+AREA = np.dtype([("level", "i8"), ("left", "i8"), ("top", "i8"), ("right", "i8"), ("bottom", "i8")])
 
 
 class Pyramid(NamedTuple):
-    """`steps` are frame pixels to a level's pixel. `hidden` holds the pre-network's hidden layer for every window."""
+    """`hidden` holds the pre-network's hidden layer for every window, in a row for each quarter turn searched."""
 
     levels: np.ndarray
-    steps: np.ndarray
     pixels: np.ndarray
     hidden: np.ndarray
 
 
-def empty_pyramid(width: int, height: int, min_face: float, levels_per_octave: float) -> Pyramid:
-    """Levels from `min_face` up to a face that overfills the frame. Each serves the sizes half a level either way."""
-    count = math.ceil(math.log2(1.2 * min(width, height) / min_face) * levels_per_octave)
-    steps = [min_face / FACE_WIDTH * 2 ** ((n + 0.5) / levels_per_octave) for n in range(count)]
+class _Source(NamedTuple):
+    """Where an image lies in an array of bytes."""
+
+    start: int
+    width: int
+    height: int
+    row_stride: int
+    channels: int
+
+
+def empty_pyramid(width: int, height: int, min_face: float, levels_per_octave: float, turns: int = 1) -> Pyramid:
+    levels, pixels, windows = _lay_out(width, height, min_face, levels_per_octave)
+    hidden = np.zeros((turns, (windows + LANES) * LANES), np.uint8)
+    return Pyramid(levels, np.zeros(pixels + 4 * VECTOR, np.uint8), hidden)
+
+
+@functools.lru_cache(maxsize=64)
+def _lay_out(width: int, height: int, min_face: float, levels_per_octave: float) -> tuple[np.ndarray, int, int]:
+    """The levels, and their pixels and windows in all. Each serves the sizes half a level either way."""
+    # To enlarge the frame would add windows and no detail.
+    step = max(min_face / FACE_WIDTH * 2 ** (0.5 / levels_per_octave), 1)
     levels, pixels, windows = [], 0, 0
-    for step in steps:
+    while step * FACE_WIDTH * 2 ** (-0.5 / levels_per_octave) < _LARGEST_FACE * min(width, height):
         size = math.ceil(width / step), math.ceil(height / step)
         columns, rows = math.ceil(size[0] / STRIDE), math.ceil(size[1] / STRIDE)
-        row_stride = (columns + 2 * REACH) * STRIDE + WINDOW_WIDTH + LANES
-        levels.append([*size, columns, rows, pixels, row_stride, windows])
-        pixels += row_stride * ((rows + 2 * REACH) * STRIDE + WINDOW_HEIGHT)
+        row_stride = columns * STRIDE + 2 * PAD + LANES
+        levels.append((step, *size, columns, rows, pixels, row_stride, windows))
+        pixels += row_stride * (rows * STRIDE + 2 * PAD + STRIDE)
         windows += (columns + 2 * REACH) * (rows + 2 * REACH)
-    return Pyramid(
-        np.array(levels, np.int64).reshape(-1, 7),
-        np.array(steps, np.float64),
-        np.zeros(pixels + 4 * VECTOR, np.uint8),
-        np.zeros((windows + LANES) * LANES, np.uint8),
-    )
+        step *= 2 ** (1 / levels_per_octave)
+    return np.array(levels, LEVEL), pixels, windows
 
 
-def whole_levels(pyramid: Pyramid) -> np.ndarray:
-    """Areas that cover everything. An *area* is a row of level, left, top, right and bottom, in cells."""
-    areas = np.zeros((len(pyramid.levels), 5), np.int64)
-    areas[:, 0] = np.arange(len(areas))
-    areas[:, 3:] = pyramid.levels[:, COLUMNS : ROWS + 1]
+@kernel
+def whole_levels(levels: np.ndarray) -> np.ndarray:
+    """Areas that cover everything."""
+    areas = np.empty(len(levels), AREA)
+    for number in range(len(levels)):
+        set_area(areas[number], number, 0, 0, levels[number].columns, levels[number].rows)
     return areas
+
+
+@inlined
+def set_area(area: Any, level: int, left: int, top: int, right: int, bottom: int) -> None:
+    area.level, area.left, area.top, area.right, area.bottom = level, left, top, right, bottom
 
 
 @kernel
 def in_bands(areas: np.ndarray, rows: int) -> np.ndarray:
     """The same cells, as areas of at most `rows` rows."""
     count = 0
-    for index in range(len(areas)):
-        count += -((areas[index, 2] - areas[index, 4]) // rows)
-    bands, count = np.empty((count, 5), np.int64), 0
-    for index in range(len(areas)):
-        level, left, top, right, bottom = areas[index]
-        for row in range(top, bottom, rows):
-            for column, value in enumerate((level, left, row, right, min(row + rows, bottom))):
-                bands[count, column] = value
+    for area in areas:
+        count += -((area.top - area.bottom) // rows)
+    bands, count = np.empty(count, AREA), 0
+    for area in areas:
+        for row in range(area.top, area.bottom, rows):
+            set_area(bands[count], area.level, area.left, row, area.right, min(row + rows, area.bottom))
             count += 1
     return bands
 
 
-def count_windows(areas: np.ndarray) -> np.ndarray:
+def count_windows(areas: np.ndarray, extra_columns: int = 0, extra_rows: int = 0) -> np.ndarray:
     """In each area, without the rim."""
-    return (areas[:, 3:] - areas[:, 1:3]).prod(axis=1)
+    return (areas["right"] - areas["left"] + extra_columns) * (areas["bottom"] - areas["top"] + extra_rows)
 
 
 @inlined
@@ -105,53 +136,60 @@ def with_rim(first: int, last: int, cells: int) -> tuple[int, int]:
 
 
 @kernel
-def draw(frame: np.ndarray, pyramid: Pyramid, direct: bool, areas: np.ndarray) -> None:
+def build_levels(mipmap: Mipmap, pyramid: Pyramid, direct: bool, areas: np.ndarray) -> None:
     """Fill the areas' pixels, in seven bits: level 0 from the frame, and the others from up to an octave below.
 
-    With `direct` all come from the frame, which is coarser and slower but needs no other level to be up to date.
+    With `direct` all come from the frame, which is slower but needs no other level to be up to date.
     """
     if not len(areas):
         return
-    longest = max(pyramid.levels[0, WIDTH], pyramid.levels[0, HEIGHT]) + 4 * LANES
-    scratch = np.empty((6, longest), np.int32), np.empty(max(frame.shape[1] * 3, longest) + NEARBY + VECTOR, np.uint8)
-    for index in range(len(areas)):
-        number, left, top, right, bottom = areas[index]
-        level = pyramid.levels[number]
-        x1 = left * STRIDE if left else -PAD_LEFT
-        y1 = top * STRIDE if top else -PAD_TOP
-        x2 = right * STRIDE + (PAD_LEFT + 1) * (right == level[COLUMNS])
-        y2 = bottom * STRIDE + (PAD_TOP + 1) * (bottom == level[ROWS])
-        if number == 0 or direct:
-            source, step = frame.ravel(), pyramid.steps[number]
-            layout = (0, frame.shape[1], frame.shape[0], frame.shape[1] * 3, 3)
+    levels = pyramid.levels
+    longest = max(levels[0].width, levels[0].height) + 4 * LANES
+    taps = np.empty((6, longest), np.int32)
+    line = np.empty(max(mipmap.frame.shape[1] * 3, longest) + NEARBY + VECTOR, np.uint8)
+    for area in areas:
+        level = levels[area.level]
+        if area.level == 0 or direct:
+            halvings = halvings_for(mipmap, level.step / 1.5)
+            image = halved(mipmap, halvings)
+            pixels, step = image.ravel(), level.step / (1 << halvings)
+            source = _Source(0, image.shape[1], image.shape[0], image.shape[1] * 3, 3)
         else:
-            below = 0
-            while pyramid.steps[number] > 2.001 * pyramid.steps[below]:
-                below += 1
-            origin = pyramid.levels[below]
-            source, step = pyramid.pixels, pyramid.steps[number] / pyramid.steps[below]
-            layout = (_pixel(origin, 0, 0), origin[WIDTH], origin[HEIGHT], origin[ROW_STRIDE], 1)
-        target = pyramid.pixels, _pixel(level, 0, 0), level[ROW_STRIDE]
-        _shrink(source, layout, step, (x1, y1, x2, y2), target, scratch)
+            number = 0
+            while level.step > 2.001 * levels[number].step:
+                number += 1
+            finer = levels[number]
+            pixels, step = pyramid.pixels, level.step / finer.step
+            source = _Source(pixel_at(finer, 0, 0), finer.width, finer.height, finer.row_stride, 1)
+        _shrink(pixels, source, step, pyramid.pixels, level, area, taps, line)
 
 
 @inlined
-def _pixel(level: np.ndarray, x: int, y: int) -> int:
-    return level[FIRST_PIXEL] + (y + PAD_TOP) * level[ROW_STRIDE] + x + PAD_LEFT
+def pixel_at(level: Any, x: int, y: int) -> int:
+    return level.first_pixel + (y + PAD) * level.row_stride + x + PAD
+
+
+@inlined
+def _padded_span(first: int, last: int, cells: int) -> tuple[int, int]:
+    """A range of cells as a range of pixels, which takes in the padding where it touches an edge."""
+    return first * STRIDE if first else -PAD, last * STRIDE + (PAD + 1) * (last == cells)
 
 
 @inlined
 def _shrink(
-    source: np.ndarray,
-    layout: tuple[int, int, int, int, int],
+    pixels: np.ndarray,
+    source: _Source,
     step: float,
-    box: tuple[int, int, int, int],
-    target: tuple[np.ndarray, int, int],
-    scratch: tuple[np.ndarray, np.ndarray],
+    target: np.ndarray,
+    level: Any,
+    area: Any,
+    table: np.ndarray,
+    line: np.ndarray,
 ) -> None:
-    """Blend two source rows into a line, then weigh words of that line into grey pixels."""
-    (start, width, height, row_stride, channels), (x1, y1, x2, y2) = layout, box
-    (pixels, origin, target_stride), (table, line) = target, scratch
+    """Blend two source rows into `line`, then weigh words of that line into the area's grey pixels."""
+    start, width, height, row_stride, channels = source
+    x1, x2 = _padded_span(area.left, area.right, level.columns)
+    y1, y2 = _padded_span(area.top, area.bottom, level.rows)
     lefts, rights, across, tops, bottoms, down = table[0], table[1], table[2], table[3], table[4], table[5]
     spacing = floats(ints(1)) * step
     for i in range(0, x2 - x1, LANES):
@@ -163,14 +201,15 @@ def _shrink(
     for y in range(-_ROWS_AHEAD, y2 - y1):
         if channels == 3 and y + _ROWS_AHEAD < y2 - y1:
             for row in (tops[y + _ROWS_AHEAD], bottoms[y + _ROWS_AHEAD]):
-                fetch(source, row * row_stride + first, last - first)
+                prefetch_bytes(pixels, row * row_stride + first, last - first)
         if y < 0:
             continue
         upper, lower = start + tops[y] * row_stride + first, start + bottoms[y] * row_stride + first
         # Equal shares cancel a dither or a one-pixel check, which would otherwise beat into face-like blobs.
         share = 128 if channels == 3 and 2 <= step < 3 else down[y]
-        blend_rows(source, upper, lower, last - first, share, channels == 3, line, 0)
+        blend_rows(pixels, upper, lower, last - first, share, channels == 3, line, 0)
 
+        at = pixel_at(level, x1, y1 + y)
         for x in range(0, x2 - x1, LANES):
             shares = (load(across, x) + 8) >> 4
             words = gather_rising_words(line, -first, load(lefts, x) * channels)
@@ -180,4 +219,4 @@ def _shrink(
             else:
                 shares = shares * (load(rights, x) - load(lefts, x))
                 sums = dot4(ints(32), words, (16 - shares | shares << 8) * WORD)
-            store(pixels, origin + (y1 + y) * target_stride + x1 + x, sums >> 6)
+            store(target, at + x, sums >> 6)

@@ -53,7 +53,7 @@ def blend_rows(
 
 
 @inlined
-def fetch(frame: np.ndarray, first: int, count: int) -> None:
+def prefetch_bytes(frame: np.ndarray, first: int, count: int) -> None:
     """Ask for bytes early. A fresh frame is in main memory, and short runs are too few for the processor to foresee."""
     for at in range(first, first + count + VECTOR - 1, VECTOR):
         prefetch(frame, at)

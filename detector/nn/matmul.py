@@ -1,7 +1,7 @@
 """The integer matrix product under every network, and the layout of its weights."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,14 @@ MANY_REGISTERS = PATH == "avx512-vnni"
 # AVX2 saves nearly half its multiplications if a *run* of words can be summed in 16 bits before it is widened.
 LONGEST_RUN = 8
 RUN_WEIGHT_LIMIT = np.iinfo(np.int16).max // MAX_ACTIVATION
+
+
+class Patch(NamedTuple):
+    """The part of an input that one output sees. Sizes are in bytes."""
+
+    rows: int
+    row_size: int
+    row_stride: int
 
 
 def in_whole_words(kernel: np.ndarray) -> np.ndarray:
@@ -71,7 +79,7 @@ def multiplier(positions: int, blocks: int, locate: Callable[[Any, int], int]) -
         source: np.ndarray,
         starts: Any,
         count: int,
-        patch: tuple[int, int, int],
+        patch: Patch,
         weights: np.ndarray,
         run: int,
         channels: int,
@@ -79,7 +87,7 @@ def multiplier(positions: int, blocks: int, locate: Callable[[Any, int], int]) -
     ) -> None:
         """sums[p, c] = weights[c] · the patch of `source` at locate(starts, p), for `count` rounded up to a tile.
 
-        `patch` is its rows, the bytes in each, and the bytes between them. `run` is from `longest_run`.
+        `run` is from `longest_run`.
         """
         rows, row_size, row_stride = patch
         block_size = rows * row_size * LANES

@@ -1,5 +1,6 @@
 """A model file is a NumPy archive with a JSON header and no pickle. `docs/model-format.md` describes it."""
 
+import functools
 import json
 import os
 import zipfile
@@ -12,7 +13,7 @@ import numpy as np
 
 from ...errors import ModelError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SHIPPED = Path(__file__).parents[2] / "models" / "facesieve.npz"
 MAX_BYTES = 256 << 20
 
@@ -27,7 +28,7 @@ class Layer:
     stride: int = 1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Weights:
     """One trained stage. `kind` names the class that runs it, and `settings` and `arrays` are that class's own."""
 
@@ -38,8 +39,9 @@ class Weights:
     # Rows of (background boxes that pass, per 640x480 of held-out pictures; the logit that passes so many).
     calibration: np.ndarray = field(default_factory=lambda: np.zeros((1, 2), np.float32))
 
-    def threshold(self, passes: float) -> float:
-        return float(np.interp(np.log1p(passes), np.log1p(self.calibration[:, 0]), self.calibration[:, 1]))
+    def threshold(self, passes: float | np.ndarray) -> np.ndarray:
+        counts, logits = self.calibration.T
+        return np.asarray(np.interp(np.log1p(passes), np.log1p(counts), logits))
 
 
 Model = Mapping[str, Weights]
@@ -62,6 +64,20 @@ def save_model(model: Model, path: str | os.PathLike[str]) -> None:
     partial.replace(path)
 
 
+def shared_model(path: str | os.PathLike[str] = SHIPPED) -> Model:
+    """`load_model`, once for each version of a file. Nothing may change the result."""
+    try:
+        status = Path(path).stat()
+    except OSError:
+        return load_model(path)  # which names the fault
+    return _loaded(os.fspath(path), (status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns))
+
+
+@functools.lru_cache(maxsize=4)
+def _loaded(path: str, _version: tuple[int, ...]) -> Model:
+    return load_model(path)
+
+
 def load_model(path: str | os.PathLike[str] = SHIPPED) -> Model:
     try:
         with zipfile.ZipFile(path) as members:
@@ -80,7 +96,16 @@ def load_model(path: str | os.PathLike[str] = SHIPPED) -> Model:
             return {name: _read_weights(archive, name, stage) for name, stage in stages.items()}
     except OSError as error:
         raise ModelError(f"cannot open the model {path}: {error.strerror or error}") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError, TypeError, ValueError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        RuntimeError,
+        LookupError,
+        AttributeError,
+        TypeError,
+        ValueError,
+    ) as error:
         raise ModelError(f"{path} is damaged, or is not a facesieve model ({error})") from error
 
 
@@ -102,6 +127,11 @@ def _read_weights(archive: Mapping[str, np.ndarray], name: str, stage: dict) -> 
     for layer in layers:
         if layer.kernel.ndim != 4 or not layer.scale.shape == layer.bias.shape == layer.kernel.shape[:1]:
             raise ValueError(f"a layer of {name} has arrays of different sizes")
-        if not np.isfinite([layer.scale, layer.bias]).all():
-            raise ValueError(f"a layer of {name} is not finite")
+        if layer.kernel.dtype != np.int8:
+            raise ValueError(f"a layer of {name} is not of 8-bit integers")
+    numbers = [calibration, list(stage["settings"].values()), *arrays.values()]
+    if not all(np.isfinite(each).all() for each in (*numbers, *((layer.scale, layer.bias) for layer in layers))):
+        raise ValueError(f"{name} holds a number that is not finite")
+    if not len(calibration) or (np.diff(calibration[:, 0], prepend=0) < 0).any():
+        raise ValueError(f"the calibration of {name} is empty or out of order")
     return Weights(stage["kind"], layers, stage["settings"], arrays, calibration)

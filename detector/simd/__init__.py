@@ -21,9 +21,11 @@ from .lanes import (
     store_words,
     total,
 )
+from .pixels import EVEN_PIXELS, even_pixels, mean_bytes
 from .target import PATH
 
 __all__ = [
+    "EVEN_PIXELS",
     "LANES",
     "NARROW_SUMS",
     "NEARBY",
@@ -33,6 +35,7 @@ __all__ = [
     "clip",
     "dot4",
     "dot4_narrow",
+    "even_pixels",
     "floats",
     "floor",
     "gather_rising_words",
@@ -43,6 +46,7 @@ __all__ = [
     "lane_numbers",
     "load",
     "load_words",
+    "mean_bytes",
     "prefetch",
     "registers",
     "repeat_word",

@@ -5,8 +5,8 @@ It cannot recognise anyone, and it lives only as long as its track.
 
 import numpy as np
 
-from ..cascade.candidates import X, Y, face_size
-from ..cascade.crops import grid_pattern, luma, sample
+from ..cascade.candidates import ANGLE, X, Y, face_size
+from ..cascade.crops import crop_angle, grid_pattern, luma, sample
 from ..simd import LANES, WORD, clip, floats, inlined, ints, kernel, load, load_words, store, total
 
 # In face sizes from the centre. Each part keeps well inside the outline, since the background changes.
@@ -29,9 +29,10 @@ def describe(frame: np.ndarray, sightings: np.ndarray) -> np.ndarray:
     pattern = _PATTERN.copy()  # a global is read-only, which would make Numba compile `sample` again
     bounds = (0, 0, frame.shape[1], frame.shape[0])
     for row in range(len(sightings)):
-        size = np.float64(face_size(sightings, row))
+        size, angle = np.float64(face_size(sightings, row)), crop_angle(sightings[row, ANGLE])
+        cos, sin = size * np.cos(angle), size * np.sin(angle)
         centre = np.float64(sightings[row, X]), np.float64(sightings[row, Y])
-        sample(frame, bounds, pattern, centre, (size, 0.0, 0.0, size), crop, 0)
+        sample(frame, bounds, pattern, centre, (cos, -sin, sin, cos), crop, 0)
         face = ints(0)
         for i in range(0, _FACE_POINTS, LANES):
             face += luma(load_words(crop, i * WORD))

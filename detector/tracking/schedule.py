@@ -11,7 +11,8 @@ import numpy as np
 
 from ...configs.schema import Tracking
 from ..cascade.candidates import HEIGHT, WIDTH, X, Y
-from ..cascade.pyramid import COLUMNS, REACH, ROWS, STRIDE, WINDOW_HEIGHT, Pyramid
+from ..cascade.cascade import PartialSearch
+from ..cascade.pyramid import AREA, REACH, STRIDE, WINDOW_HEIGHT, Pyramid, set_area
 from ..simd import LANES, clip, inlined, ints, kernel, load, prefetch, store, total
 
 _TILE = 0.8  # in smallest faces, so that every face covers some tile's sample
@@ -55,11 +56,11 @@ class Schedule:
         """Spare the tiles inside faces that are being followed. They fall due when the face is lost or moves off."""
         _mark(self._due, self._tile, faces, _INSIDE, -np.inf)
 
-    def areas(self) -> tuple[np.ndarray, np.ndarray]:
-        """The areas to draw and the areas to scan in this frame."""
+    def areas(self) -> PartialSearch:
+        """What to search in this frame."""
         tracking = self._tracking
         timing = (self._clock, self._elapsed, tracking.find_within, tracking.sweep_every)
-        return _plan(self.pyramid.levels, self.pyramid.steps, self._due, self._tile, timing)
+        return PartialSearch(*_plan(self.pyramid.levels, self._due, self._tile, timing))
 
 
 @kernel
@@ -120,7 +121,7 @@ def _tiles(low: float, high: float, tile: int, count: int) -> tuple[int, int]:
 
 @kernel
 def _plan(
-    levels: np.ndarray, steps: np.ndarray, due: np.ndarray, tile: int, timing: tuple[float, float, float, float]
+    levels: np.ndarray, due: np.ndarray, tile: int, timing: tuple[float, float, float, float]
 ) -> tuple[np.ndarray, np.ndarray]:
     now, elapsed, cycle, sweep = timing
     for part in range(int((now - elapsed) / sweep * _SWEEP_PARTS), int(now / sweep * _SWEEP_PARTS)):
@@ -129,9 +130,9 @@ def _plan(
 
     cells, most = 0, 0
     for number in range(len(levels)):
-        cells += levels[number, COLUMNS] * levels[number, ROWS]
-        most += (levels[number, COLUMNS] // 2 + 1) * (levels[number, ROWS] // _BAND + 2 * _DRAW_MARGIN)
-    drawn, scanned = np.empty((2 * most, 5), np.int64), np.empty((2 * most, 5), np.int64)
+        cells += levels[number].columns * levels[number].rows
+        most += (levels[number].columns // 2 + 1) * (levels[number].rows // _BAND + 2 * _DRAW_MARGIN)
+    drawn, scanned = np.empty(2 * most, AREA), np.empty(2 * most, AREA)
     draws = scans = 0
     # The cursor covered these cells since the last frame. Past the last level it starts again.
     start = (now - elapsed) / cycle % 1 * cells
@@ -139,11 +140,11 @@ def _plan(
     since = now - cycle - elapsed / 2
     for index in range(2 * len(levels)):
         number = index % len(levels)
-        columns, rows = levels[number, COLUMNS], levels[number, ROWS]
+        columns, rows = levels[number].columns, levels[number].rows
         top, bottom = max(int(start // columns), 0), min(math.ceil(stop / columns), rows)
         if top < bottom:
             # Pixels and hidden values on tiles that are not due still hold. Due ones just beyond the rows do not.
-            level = (number, columns, steps[number] * STRIDE)
+            level = (number, columns, levels[number].step * STRIDE)
             draws = _cover(
                 due, tile, since, level, max(top - _DRAW_MARGIN, 0), min(bottom + _DRAW_MARGIN, rows), drawn, draws
             )
@@ -178,9 +179,8 @@ def _cover(
             if not wanted[x]:
                 continue
             left, right = max(int(x * tile / cell) - 1, 0), min(int((x + 1) * tile / cell) + 2, columns)
-            if count == first or left > areas[count - 1, 3] + 2:
-                areas[count, 0], areas[count, 1] = number, left
-                areas[count, 2], areas[count, 4] = max(band, top), min(band + _BAND, bottom)
+            if count == first or left > areas[count - 1].right + 2:
+                set_area(areas[count], number, left, max(band, top), right, min(band + _BAND, bottom))
                 count += 1
-            areas[count - 1, 3] = right
+            areas[count - 1].right = right
     return count

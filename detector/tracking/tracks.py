@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..cascade.candidates import COLUMNS, HEIGHT, LANDMARKS, LOGIT, MOST_NESTED, MOST_OVERLAP, WIDTH, X, overlap
+from ..cascade.candidates import ANGLE, COLUMNS, HEIGHT, LANDMARKS, LOGIT, WIDTH, X, overlap
+from ..cascade.suppression import MOST_NESTED, MOST_OVERLAP
 from ..simd import LANES, clip, inlined, kernel, load, store
 from .appearance import LOOK_SIZE, likeness
 
@@ -60,6 +61,7 @@ def predict(tracks: np.ndarray, elapsed: float) -> np.ndarray:
         if velocity[0] ** 2 + velocity[1] ** 2 > (_CREEPING * track.usual_size) ** 2:
             for axis in range(2):
                 places[row, X + axis] += velocity[axis] * _COAST_TIME * _fade(track.missing, _COAST_TIME)
+        places[row, ANGLE] = track.seen[ANGLE]  # unsmoothed, since angles wrap around
         places[row, LOGIT] = 0 if recent else UNSEEN
     return places
 

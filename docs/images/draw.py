@@ -41,9 +41,10 @@ def schedule(images: list[np.ndarray]) -> list[np.ndarray]:
     for number, image in enumerate(images):
         faces = tracker.update(image, number / 30)
         if number >= len(images) - 6 and tracker._schedule:
-            areas = tracker._schedule.areas()[1]
-            boxes = areas[:, 1:] * STRIDE * tracker._schedule.pyramid.steps[areas[:, :1]]
-            caption = f"frame {number}: level {', '.join(map(str, np.unique(areas[:, 0])))}"
+            areas = tracker._schedule.areas().scanned
+            cell = STRIDE * tracker._schedule.pyramid.levels["step"][areas["level"]]
+            boxes = np.column_stack([areas[side] * cell for side in ("left", "top", "right", "bottom")])
+            caption = f"frame {number}: level {', '.join(map(str, np.unique(areas['level'])))}"
             panels.append(panel(image, caption, (boxes, ORANGE, cv2.FILLED), (faces.boxes, GREEN, 4)))
     return panels
 

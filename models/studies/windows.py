@@ -10,11 +10,11 @@ import numpy as np
 from tqdm import tqdm
 
 from ...detector.cascade.candidates import COLUMNS, HEIGHT, WIDTH, X, Y, corners
-from ...detector.cascade.pyramid import FACE_HEIGHT, FACE_WIDTH, STRIDE, WINDOW_HEIGHT, WINDOW_WIDTH
+from ...detector.cascade.pyramid import FACE_HEIGHT, FACE_SIZE, FACE_WIDTH, STRIDE, WINDOW_HEIGHT, WINDOW_WIDTH
 from ...errors import DataError
 from ..datasets.coco import LabelledImage, read_coco
-from ..training.examples import BACKGROUND, WINDOW_FACE_SIZE
-from ..training.mining import identify_among
+from ..training.examples import BACKGROUND
+from ..training.matching import identify_among
 
 PIXELS = WINDOW_WIDTH * WINDOW_HEIGHT
 MID_GREY, DEVIATION = 128, 40  # what a window's mean and standard deviation become
@@ -97,7 +97,7 @@ def _usable(image: LabelledImage) -> np.ndarray:
 def _places(boxes: np.ndarray) -> list[list[float]]:
     """For each box, its centre and the picture's pixels to a pixel of its window."""
     sizes = boxes[:, 2:] - boxes[:, :2]
-    return np.column_stack([boxes[:, :2] + sizes / 2, np.sqrt(sizes.prod(axis=1)) / WINDOW_FACE_SIZE]).tolist()
+    return np.column_stack([boxes[:, :2] + sizes / 2, np.sqrt(sizes.prod(axis=1)) / FACE_SIZE]).tolist()
 
 
 def _background(image: LabelledImage, grey: np.ndarray, tries: int, rng: np.random.Generator) -> list[np.ndarray]:

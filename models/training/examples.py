@@ -6,9 +6,19 @@ from ...detector.cascade.pyramid import FACE_HEIGHT, FACE_WIDTH
 from .pages import SIDE, Pages
 
 BACKGROUND = -1
-# `face` indexes the pages' boxes, or is BACKGROUND. `error` is how wrong the network has lately been there.
-EXAMPLE = np.dtype([("page", "i4"), ("face", "i4"), ("x", "f4"), ("y", "f4"), ("size", "f4"), ("error", "f4")])
-WINDOW_FACE_SIZE = (FACE_WIDTH * FACE_HEIGHT) ** 0.5
+EXAMPLE = np.dtype(
+    [
+        ("page", "i4"),
+        ("view", "i2", 4),  # the part of the page that counts as the frame
+        ("face", "i4"),  # indexes the pages' boxes, or is BACKGROUND
+        ("x", "f4"),
+        ("y", "f4"),
+        ("size", "f4"),
+        ("angle", "f4"),
+        ("weight", "f4"),
+        ("error", "f4"),  # how wrong the network has lately been there
+    ]
+)
 
 # Easy faces still teach boxes and landmarks; easy background teaches little.
 _FACE_FLOOR, _BACKGROUND_FLOOR = 0.08, 0.01
@@ -18,6 +28,7 @@ _ERROR_CAP = 0.5  # the very worst examples are often wrong labels
 def labelled_faces(pages: Pages) -> np.ndarray:
     examples = np.zeros(len(pages.boxes), EXAMPLE)
     examples["page"], examples["face"], examples["error"] = pages.face_page, np.arange(len(examples)), 0.2
+    examples["view"], examples["weight"] = (0, 0, SIDE, SIDE), pages.weights
     examples["x"], examples["y"] = (pages.boxes[:, :2] + pages.boxes[:, 2:]).T / 2
     examples["size"] = np.sqrt((pages.boxes[:, 2:] - pages.boxes[:, :2]).prod(axis=1))
     return examples
@@ -31,10 +42,10 @@ def random_boxes(count: int, rng: np.random.Generator) -> np.ndarray:
 
 def priority(examples: np.ndarray) -> np.ndarray:
     floor = np.where(examples["face"] == BACKGROUND, _BACKGROUND_FLOOR, _FACE_FLOOR)
-    return floor + np.minimum(examples["error"], _ERROR_CAP)
+    return (floor + np.minimum(examples["error"], _ERROR_CAP)) * examples["weight"]
 
 
-def choose(examples: np.ndarray, among: np.ndarray, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
-    """Indices drawn from those where `among` holds, the hard ones more often."""
-    weights = priority(examples) * among
-    return rng.choice(len(examples), shape, p=weights / weights.sum())
+def choose(priorities: np.ndarray, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:
+    """Indices drawn in proportion to their priorities."""
+    ends = priorities.cumsum(dtype=float)
+    return ends.searchsorted(rng.random(shape) * ends[-1], "right")

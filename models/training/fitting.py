@@ -10,26 +10,27 @@ import torch
 from tqdm import tqdm
 
 from ...detector.nn.model_file import Model, Weights
-from ...errors import DataError
+from ...errors import ConfigError, DataError
 from .augment import render
-from .examples import BACKGROUND, EXAMPLE, choose, labelled_faces
-from .mining import calibrate_prenetwork, mine, random_background
+from .calibration import calibrate_prenetwork
+from .examples import BACKGROUND, EXAMPLE, choose, labelled_faces, priority
+from .mining import mine, random_background
 from .networks import CropLearner, WindowLearner
 from .optimiser import Optimiser, mixed_precision
 from .pages import Pages
 from .recipe import Recipe, Step
 
 _FACE_SHARE = 0.45
-_BATCHES_PER_DRAW = 64  # how long the examples' priorities may go stale
+_BATCHES_PER_DRAW = 128  # how long the examples' priorities may go stale
 
 
 class Fitting:
     """The training of step `name`, after the stages that `model` already has.
 
-    With `first_pass`, the last checkpoint of that training, it is the step's tuning.
+    With `first_pass`, a model that has the step's network already, it is the step's tuning.
     """
 
-    def __init__(self, pages: Pages, model: Model, recipe: Recipe, name: str, first_pass: Path | None = None) -> None:
+    def __init__(self, pages: Pages, model: Model, recipe: Recipe, name: str, first_pass: Model | None = None) -> None:
         self.pages, self.model, self.recipe, self.name = pages, model, recipe, name
         step, self.is_tuning = cast(Step, recipe.steps[name]), first_pass is not None
         self.step = step = step.as_tuning() if first_pass else step
@@ -39,7 +40,8 @@ class Fitting:
 
         rng = self._random(0)
         torch.manual_seed(rng.integers(1 << 31))
-        self.learner = CropLearner(step, step.crop) if step.crop else WindowLearner(step, recipe.eta)
+        steers = pages.has_landmarks
+        self.learner = CropLearner(step, step.crop, steers) if step.crop else WindowLearner(step, recipe.eta, steers)
         self.optimiser = Optimiser(self.learner, step.learning_rate, step.weight_decay)
         self.examples = labelled_faces(pages)
         self.unmined = random_background(pages, 50 if step.crop else 600, rng)
@@ -47,8 +49,7 @@ class Fitting:
         if not len(self.unmined):
             raise DataError("the images have no background: labelled or ignored boxes cover everything")
         if first_pass:
-            self._restore(first_pass)
-            self.batches_done = 0
+            self._start_from(first_pass, rng)
 
     def run(self, checkpoint: Path) -> dict[str, Weights]:
         if checkpoint.exists():
@@ -73,6 +74,15 @@ class Fitting:
             stages = self.learner.export(self.name, self._render(rng.choice(self.examples, 2048), rng)[0])
         self.learner.train()
         return stages
+
+    def _start_from(self, model: Model, rng: np.random.Generator) -> None:
+        if self.name not in model or not self.learner.stack.fits(model[self.name].layers):
+            raise ConfigError(f"the model to start from has no {self.name} with the recipe's layers and experts")
+        typical = np.concatenate([rng.choice(self.examples, 1024), rng.choice(self.unmined, 1024)])
+        self.learner.eval()
+        with torch.no_grad():
+            self.learner.restore(model, self.name, self._render(typical, rng)[0])
+        self.learner.train()
 
     def _random(self, number: int) -> np.random.Generator:
         """A stream of its own for each round, so that a resumed run ends as an unbroken one does."""
@@ -102,15 +112,16 @@ class Fitting:
             self.examples = np.concatenate([self.examples, self.unmined])
 
     def _render(self, examples: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        learner, harsh = self.learner, self.is_tuning  # the worst cases teach little before the ordinary ones are known
-        return render(self.pages, examples, learner.pattern, learner.columns, self.step.jitter, rng, harsh)
+        learner = self.learner
+        return render(self.pages, examples, learner.pattern, learner.columns, learner.jitter, rng, harsh=self.is_tuning)
 
     def _descend(self, batches: int, total: int, rng: np.random.Generator) -> float:
         """Take `batches` steps and return their mean cost."""
         faces, is_face = round(self.step.batch * _FACE_SHARE), self.examples["face"] != BACKGROUND
         background = self.step.batch - faces - self.unmined_per_batch
+        priorities = priority(self.examples)
         drawn = [
-            choose(self.examples, among, (batches, n), rng) for among, n in ((is_face, faces), (~is_face, background))
+            choose(priorities * among, (batches, n), rng) for among, n in ((is_face, faces), (~is_face, background))
         ]
         costs = 0.0
         for rows in np.hstack(drawn):

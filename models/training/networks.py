@@ -11,12 +11,11 @@ from ...detector.cascade.candidates import COLUMNS, LOGIT, X
 from ...detector.cascade.crops import crop_pattern, grid_pattern
 from ...detector.cascade.modules.context import SIDE
 from ...detector.cascade.prenetwork import HIDDEN_UNITS
-from ...detector.cascade.pyramid import REACH, STRIDE, WINDOW_HEIGHT, WINDOW_WIDTH
-from ...detector.nn.model_file import Weights
+from ...detector.cascade.pyramid import FACE_SIZE, REACH, STRIDE, WINDOW_HEIGHT, WINDOW_WIDTH
+from ...detector.nn.model_file import Model, Weights
 from ...detector.simd import WORD
-from .augment import normalise_all
-from .examples import WINDOW_FACE_SIZE
-from .layers import Stack, activation_unit, fold, quantise
+from .augment import MOST_TINT, Jitter, normalise_all
+from .layers import RESTORED_UNIT, Stack, activation_unit, dequantise, fold, quantise, set_direction, unfold
 from .losses import expert_loss
 from .recipe import Crop, Step
 from .vmse import vmse_gradient
@@ -31,6 +30,7 @@ class Learner(nn.Module, ABC):
 
     pattern: np.ndarray
     columns: int
+    jitter: Jitter
     stack: Stack
 
     @abstractmethod
@@ -41,13 +41,18 @@ class Learner(nn.Module, ABC):
     def export(self, name: str, crops: np.ndarray) -> dict[str, Weights]:
         """Stages for the model file, with ranges set from typical `crops`."""
 
+    @abstractmethod
+    def restore(self, model: Model, name: str, crops: np.ndarray) -> None:
+        """The reverse of `export`."""
+
 
 class CropLearner(Learner):
     _ZERO, _UNIT = 64, 1 / 32
 
-    def __init__(self, step: Step, crop: Crop) -> None:
+    def __init__(self, step: Step, crop: Crop, steers: bool) -> None:
         super().__init__()
-        self.settings = crop.model_dump()
+        self.settings = crop.model_dump() | {"most_tint": MOST_TINT, "steers": int(steers)}
+        self.jitter = Jitter(step.jitter, 1.15 * step.jitter, step.tilted)
         self.pattern, self.columns = crop_pattern(crop.side, crop.span, crop.fovea), crop.side
         self.stack = _expert_stack(WORD, step)
 
@@ -58,8 +63,11 @@ class CropLearner(Learner):
         layers = self.stack.quantised(self._inputs(crops), torch.tensor(self._UNIT), self._ZERO)
         return {name: Weights("convolutional", layers, self.settings)}
 
+    def restore(self, model: Model, name: str, crops: np.ndarray) -> None:
+        self.stack.restore(model[name].layers, self._inputs(crops), self._UNIT, self._ZERO)
+
     def _inputs(self, crops: np.ndarray) -> Tensor:
-        normalise_all(self.pattern, crops)
+        normalise_all(self.pattern, crops, MOST_TINT)
         dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32  # exact in either
         return torch.from_numpy(crops).to(dtype).sub_(self._ZERO).mul_(self._UNIT).permute(0, 3, 1, 2)
 
@@ -69,11 +77,13 @@ class WindowLearner(Learner):
 
     class_errors: Tensor
 
-    def __init__(self, step: Step, eta: float) -> None:
+    def __init__(self, step: Step, eta: float, steers: bool) -> None:
         super().__init__()
+        self.settings = {"steers": int(steers)}
+        self.jitter = Jitter(step.jitter, 1.6 * step.jitter, step.tilted)  # levels lie further apart than windows do
         self.eta, self.columns = eta, WINDOW_WIDTH + _RIM
         lengths = (WINDOW_WIDTH + _RIM, WINDOW_HEIGHT + _RIM)
-        self.pattern = grid_pattern(*((np.arange(n) - (n - 1) / 2) / WINDOW_FACE_SIZE for n in lengths))
+        self.pattern = grid_pattern(*((np.arange(n) - (n - 1) / 2) / FACE_SIZE for n in lengths))
         self.hidden = nn.Linear(WINDOW_WIDTH * WINDOW_HEIGHT, HIDDEN_UNITS, bias=False)
         self.norm = nn.BatchNorm2d(HIDDEN_UNITS, momentum=0.03)
         self.output = nn.Linear(HIDDEN_UNITS, 1)
@@ -86,9 +96,9 @@ class WindowLearner(Learner):
         cost, errors = expert_loss(self.stack(hidden), targets)
         logits = self.output(hidden[:, :, REACH, REACH]).float()[:, 0]
         with torch.no_grad():
-            is_face, outputs = targets[:, LOGIT].nan_to_num(), logits.sigmoid()
+            is_face, outputs = (targets[:, LOGIT] > 0).float(), logits.sigmoid()
             # The pre-network meets ordinary background; the mined kind is the context module's problem.
-            weights = torch.where(targets[:, LOGIT] == 0, 0.1, 1.0) * ~targets[:, LOGIT].isnan()
+            weights = torch.where(targets[:, LOGIT] == 0, 0.1, targets[:, LOGIT]).nan_to_num()
             weights[-unmined:] = 2
             for label in (0, 1):
                 members = weights * (is_face == label)
@@ -103,13 +113,27 @@ class WindowLearner(Learner):
         first = quantise(*fold(self._kernels()[..., None], self.norm), torch.tensor(1.0), 0, unit, zero_sum=True)
         second = quantise(self.output.weight[:, None, None], self.output.bias, unit, 0, torch.tensor(1.0))
         context = self.stack.quantised(hidden, unit, 0)
-        return {"prenetwork": Weights("prenetwork", (first, second), _FLOORS), name: Weights("context", context)}
+        return {
+            "prenetwork": Weights("prenetwork", (first, second), _FLOORS),
+            name: Weights("context", context, self.settings),
+        }
+
+    def restore(self, model: Model, name: str, crops: np.ndarray) -> None:
+        first, second = model["prenetwork"].layers
+        kernel, bias = dequantise(first, 1, 0, RESTORED_UNIT)
+        gains = set_direction(self.hidden, kernel)
+        unfold(self._hidden_sums(crops), gains, bias, self.norm)
+        self.output.weight[:], self.output.bias[:] = dequantise(second, RESTORED_UNIT, 0, 1)
+        self.stack.restore(model[name].layers, self._hidden_layer(crops), RESTORED_UNIT, 0)
 
     def _kernels(self) -> Tensor:
         weights = self.hidden.weight
         return (weights - weights.mean(1, keepdim=True)).view(HIDDEN_UNITS, WINDOW_HEIGHT, WINDOW_WIDTH)
 
     def _hidden_layer(self, crops: np.ndarray) -> Tensor:
+        return self.norm(self._hidden_sums(crops)).relu_()
+
+    def _hidden_sums(self, crops: np.ndarray) -> Tensor:
         words = crops.view(np.uint32).reshape(len(crops), -1)
         grey = torch.from_numpy((((words & 255) + (words >> 7 & 510) + (words >> 16 & 255)) >> 3).astype(np.float32))
         level = grey.mean(1, keepdim=True).round()
@@ -119,7 +143,7 @@ class WindowLearner(Learner):
             variances = grey.square() @ self._averages.T - means.square()
         sums = functional.linear(grey, _at_every_window(self._kernels())).view(len(grey), SIDE, SIDE, HIDDEN_UNITS)
         gains = 1 / (variances.clamp(min=0).sqrt() + _FLOORS["floor"] + _FLOORS["floor_share"] * (means + level))
-        return self.norm((sums * gains.view(len(grey), SIDE, SIDE, 1)).permute(0, 3, 1, 2)).relu_()
+        return (sums * gains.view(len(grey), SIDE, SIDE, 1)).permute(0, 3, 1, 2)
 
 
 def _expert_stack(inputs: int, step: Step) -> Stack:

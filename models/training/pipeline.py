@@ -5,24 +5,28 @@ import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from ...detector.nn.model_file import Model, Weights, load_model, save_model
 from ...errors import ConfigError
 from ..datasets.coco import LabelledImage, read_coco
+from .calibration import calibrate, calibrate_prenetwork
 from .fitting import Fitting
-from .mining import calibrate, calibrate_prenetwork
 from .pages import Pages, build_pages, is_held_out
 from .polyvote import fit_polyvote
-from .recipe import Recipe, Step, VoteStep
+from .recipe import Recipe, VoteStep
 
 log = logging.getLogger("facesieve")
 
 
-def train(folders: Sequence[Path], out: Path, work: Path, recipe: Recipe) -> None:
-    """Write a model to `out`. `work` keeps the pages and checkpoints, each named after all that it depends on."""
+def train(folders: Sequence[Path], out: Path, work: Path, recipe: Recipe, start: Path | None = None) -> None:
+    """Write a model to `out`. `work` keeps the pages and checkpoints, each named after all that it depends on.
+
+    Args:
+        start: a model that takes the place of the first pass, so that only the tuning is done.
+    """
+    first_pass = load_model(start) if start else None
     images = [image for folder in sorted(folders) for image in read_coco(folder)]
     try:
         work.mkdir(parents=True, exist_ok=True)
@@ -35,51 +39,53 @@ def train(folders: Sequence[Path], out: Path, work: Path, recipe: Recipe) -> Non
             )
             for number, name in enumerate(("held-out", "training"))
         )
-        save_model(train_stages(training, held_out, work, key, recipe), out)
+        if start:
+            key = _digest(key, hashlib.sha256(start.read_bytes()).hexdigest())
+        save_model(train_stages(training, held_out, work, key, recipe, first_pass), out)
     except OSError as error:
         raise ConfigError(f"cannot write {error.filename or work}: {error.strerror}") from error
 
 
-def train_stages(training: Pages, held_out: Pages, work: Path, key: str, recipe: Recipe) -> dict[str, Weights]:
-    """Train every step, and then tune every step. Tunings mine behind the first pass, so none waits for another."""
-    first: dict[str, Weights] = {}
-    for name, step in recipe.steps.items():
-        files = _files(work, key, recipe, name)
-        if not files.untuned.exists():
-            if isinstance(step, VoteStep):
-                stages = {name: fit_polyvote(training, first, recipe, name, step)}
-            else:
-                stages = Fitting(training, first, recipe, name).run(files.checkpoint)
-            save_model(_calibrated(held_out, first, stages, recipe, name), files.untuned)
-        first |= load_model(files.untuned)
+def train_stages(
+    training: Pages, held_out: Pages, work: Path, key: str, recipe: Recipe, start: Model | None = None
+) -> dict[str, Weights]:
+    """Train every step from random weights, unless `start` has them already, and then tune every step."""
+    first = start or _one_pass(training, held_out, work, key, recipe, None)
+    return _one_pass(training, held_out, work, key, recipe, first)
 
+
+def _one_pass(
+    training: Pages, held_out: Pages, work: Path, key: str, recipe: Recipe, first_pass: Model | None
+) -> dict[str, Weights]:
+    """Each step mines behind the steps that this pass has finished."""
     model: dict[str, Weights] = {}
     for name, step in recipe.steps.items():
-        files = _files(work, key, recipe, name)
-        if not files.finished.exists():
-            if isinstance(step, Step) and step.tuning:
-                stages = Fitting(training, first, recipe, name, files.checkpoint).run(files.tuning_checkpoint)
+        checkpoint = _checkpoint(work, key, recipe, name, is_tuning=first_pass is not None)
+        finished = checkpoint.with_suffix(f".{recipe.false_boxes}.npz")
+        if not finished.exists():
+            if isinstance(step, VoteStep):
+                if first_pass is None:
+                    continue  # nothing mines behind it, and it has no tuning
+                stages = {name: fit_polyvote(training, model, recipe, name, step)}
+            elif first_pass is None or step.tuning or name not in first_pass:
+                earlier = first_pass if first_pass and name in first_pass else None
+                stages = Fitting(training, model, recipe, name, earlier).run(checkpoint)
             else:  # its thresholds still change, behind stages that were tuned
-                stages = dict(load_model(files.untuned))
-            save_model(_calibrated(held_out, model, stages, recipe, name), files.finished)
-        model |= load_model(files.finished)
+                stages = {each: first_pass[each] for each in _networks_of(name)}
+            save_model(_calibrated(held_out, model, stages, recipe, name), finished)
+        model |= load_model(finished)
     return model
 
 
-class _Files(NamedTuple):
-    checkpoint: Path
-    untuned: Path
-    tuning_checkpoint: Path
-    finished: Path
+def _networks_of(name: str) -> tuple[str, ...]:
+    return ("prenetwork", name) if name == "context" else (name,)
 
 
-def _files(work: Path, key: str, recipe: Recipe, name: str) -> _Files:
-    chain = [recipe.steps[used].model_dump() for used in (*recipe.before(name), name)]
-    tunings = [step.pop("tuning", 0) for step in chain]
-    checkpoint = work / f"{name}-{_digest(key, recipe.model_dump(exclude={'steps', 'false_boxes'}), chain)}.pt"
-    untuned = checkpoint.with_suffix(f".{recipe.false_boxes}.npz")
-    tuning_checkpoint = checkpoint.with_suffix(f".tuned-{tunings[-1]}.pt")
-    return _Files(checkpoint, untuned, tuning_checkpoint, untuned.with_suffix(f".{_digest(tunings)}.npz"))
+def _checkpoint(work: Path, key: str, recipe: Recipe, name: str, is_tuning: bool) -> Path:
+    unused = set() if is_tuning else {"tuning"}
+    chain = [recipe.steps[used].model_dump(exclude=unused) for used in (*recipe.before(name), name)]
+    settings = recipe.model_dump(exclude={"steps", "false_boxes"})
+    return work / f"{name}-{_digest(key, settings, chain, is_tuning)}.pt"
 
 
 def _calibrated(
@@ -93,7 +99,8 @@ def _calibrated(
 
 
 def _fingerprint(image: LabelledImage) -> str:
-    labels = b"|".join(array.tobytes() for array in (image.boxes, image.landmarks, image.ignored))
+    arrays = image.boxes, image.landmarks, image.ignored, image.scores, image.ignored_scores
+    labels = b"|".join(array.tobytes() for array in arrays)
     return f"{image.path.name} {image.path.stat().st_size if image.path.exists() else 0} {labels.hex()}"
 
 

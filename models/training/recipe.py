@@ -13,7 +13,7 @@ from ...configs.yaml_file import read_yaml
 from ...detector.cascade.modules.context import SIDE as CONTEXT_SIDE
 from ...detector.simd import WORD
 
-_TUNING_RATE = 0.7
+_TUNING_RATE = 0.5
 
 
 class Crop(Section):
@@ -36,6 +36,7 @@ class Step(Section):
     rounds: PositiveInt
     pages_per_round: PositiveInt
     jitter: PositiveFloat
+    tilted: float = Field(default=0.1, ge=0, le=1)
     passes: PositiveFloat
     tuning: float = Field(default=0, ge=0)
 
@@ -50,7 +51,10 @@ class Step(Section):
 
     def as_tuning(self) -> Self:
         """The second pass, which goes on from the first with `tuning` times its examples."""
-        longer = {"examples": math.ceil(self.examples * self.tuning), "rounds": round(self.rounds * self.tuning**0.5)}
+        longer = {
+            "examples": math.ceil(self.examples * self.tuning),
+            "rounds": max(round(self.rounds * self.tuning**0.5), 1),
+        }
         return self.model_copy(update=longer | {"learning_rate": self.learning_rate * _TUNING_RATE})
 
 

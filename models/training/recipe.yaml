@@ -12,10 +12,11 @@ steps:
     learning_rate: 0.004
     weight_decay: 0.02
     rounds: 6
-    pages_per_round: 750
-    jitter: 0.08
-    passes: 700
-    tuning: 3
+    pages_per_round: 600
+    jitter: 0.075
+    tilted: 0.25
+    passes: 900
+    tuning: 2.6
   screen:
     after: context
     crop: {side: 20, span: 1.6, fovea: 0.15}
@@ -27,8 +28,9 @@ steps:
     rounds: 4
     pages_per_round: 1120
     jitter: 0.085
-    passes: 70
-    tuning: 6
+    tilted: 0.15
+    passes: 80
+    tuning: 5
   verifier:
     after: screen
     crop: {side: 32, span: 1.8, fovea: 0.2}
@@ -39,10 +41,10 @@ steps:
     learning_rate: 0.005
     weight_decay: 0.015
     rounds: 6
-    pages_per_round: 2230
+    pages_per_round: 1720
     jitter: 0.085
     passes: 30
-    tuning: 1.7
+    tuning: 1.3
   arbiter:
     after: screen
     crop: {side: 48, span: 2.4, fovea: 0.35}
@@ -53,10 +55,11 @@ steps:
     learning_rate: 0.0045
     weight_decay: 0.025
     rounds: 8
-    pages_per_round: 2230
+    pages_per_round: 1720
     jitter: 0.06
+    tilted: 0.05
     passes: 5
-    tuning: 1.58
+    tuning: 0.8
   polyvote:
     kind: polyvote
     after: context

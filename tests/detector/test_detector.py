@@ -130,6 +130,49 @@ def test_min_score_only_filters():
     assert np.array_equal(Detector(min_score=middle).detect(image).boxes, loose.boxes[:2])
 
 
+@pytest.mark.parametrize("degrees", [90, 180, -90, 50, -140])
+def test_any_angle_finds_a_turned_face_and_its_roll(degrees):
+    (upright,) = Detector().detect(scene(("collins", 240, 160, 70))[0])
+    (face,) = Detector(any_angle=True).detect(scene(("collins", 240, 160, 70, -degrees))[0])
+    assert abs((face.angle - upright.angle - degrees + 180) % 360 - 180) < 12
+    before, after = ((each.landmarks - (240, 160)) @ (1, 1j) for each in (upright, face))
+    assert abs(before * np.exp(1j * np.radians(degrees)) - after).mean() < 7
+
+
+def test_a_module_of_ones_own_keeps_or_rescores_the_candidates(detector):
+    def on_the_left(image, faces):
+        return faces.boxes[:, 2] < image.shape[1] / 2
+
+    stages = list(detector.config.modules)
+    assert_same(Detector(modules=[*stages[:2], on_the_left, *stages[2:]]).detect(PAIR), left_of(detector.detect(PAIR)))
+    halved = Detector(modules=[*stages, lambda _, faces: faces.scores / 2], min_score=0.3).detect(PAIR)
+    assert halved.scores == pytest.approx(detector.detect(PAIR).scores / 2, abs=1e-4)
+
+
+def left_of(faces):
+    return faces[faces.boxes[:, 2] < 240]
+
+
+@pytest.mark.parametrize(
+    ("modules", "cause"),
+    [
+        (["context", lambda *_: None], "for each of the faces"),
+        (["context", lambda _, faces: faces.scores + 1], "from 0 to 1"),
+        (["context", "absent"], "unknown module 'absent'"),
+        (["context", 3], "names of stages and of functions"),
+        ("context", "names of stages and of functions"),
+    ],
+)
+def test_a_wrong_module_is_named(modules, cause):
+    with pytest.raises(ConfigError, match=cause):
+        Detector(modules=modules).detect(PAIR)
+
+
+def test_a_model_is_packed_once():
+    first, second = (dict(Detector(preset).cascade.modules)["verifier"] for preset in ("fast", "accurate"))
+    assert first._network is second._network
+
+
 def test_min_face_sets_the_smallest_face():
     image, boxes = scene(("hopper", 130, 140, 100), ("collins", 350, 160, 13))
     assert_finds(Detector(min_face=12).detect(image), boxes, 0.5)

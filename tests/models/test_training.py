@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,14 +11,19 @@ from click.testing import CliRunner
 
 from facesieve import ConfigError, Detector
 from facesieve.app.cli import main
+from facesieve.configs.schema import Stage
 from facesieve.detector.cascade.candidates import COLUMNS, HEIGHT, LANDMARKS, LOGIT, X
 from facesieve.detector.cascade.crops import crop_pattern
+from facesieve.detector.cascade.modules import build_module
+from facesieve.detector.cascade.thresholds import PASS_ALL
+from facesieve.detector.frames import as_frame
 from facesieve.detector.nn.network import forward, pack_network
 from facesieve.models import load_model
 from facesieve.models.datasets.coco import read_coco
 from facesieve.models.training import augment
 from facesieve.models.training.examples import BACKGROUND, labelled_faces
-from facesieve.models.training.mining import UNDECIDED, identify
+from facesieve.models.training.matching import UNDECIDED, identify
+from facesieve.models.training.mining import cascade_before
 from facesieve.models.training.pages import Pages, build_pages
 from facesieve.models.training.recipe import load_recipe
 
@@ -27,6 +33,7 @@ torch = pytest.importorskip("torch", reason="training needs the train extra")
 
 from facesieve.models.training.fitting import Fitting  # noqa: E402
 
+ALL = np.float32([[0, -1e9]])
 SHORT = {"rounds": 2, "batch": 64, "tuning": 0.5}
 TINY = {
     "steps": {
@@ -54,25 +61,33 @@ def pages(folder, tmp_path_factory):
     return build_pages(read_coco(folder), tmp_path_factory.mktemp("work") / "pages", np.random.default_rng(0))
 
 
+def one_face(box, landmarks=None, pixels=None, ignored=()):
+    ones, ignored = np.ones(1, np.float32), np.float32(ignored).reshape(-1, 4)
+    return Pages(pixels, np.float32([box]), landmarks, ones, ones, np.zeros(1, int), ignored, np.zeros(len(ignored)))
+
+
 def train(*arguments):
     return CliRunner().invoke(main, ["train", *map(str, arguments)], catch_exceptions=False)
 
 
 def test_labels_stay_on_their_faces_when_images_are_packed(pages):
     detector = Detector()
-    assert len(pages.boxes) == 64
+    near = pages.boxes[:, 2] - pages.boxes[:, 0] > 20
+    assert near.sum() == 64 < len(near)  # some are shown from afar too
     for page, pixels in enumerate(pages.pixels):
-        assert (iou(pages.boxes[pages.faces_on(page)], detector.detect(pixels).boxes).max(axis=1) > 0.6).all()
+        assert (
+            iou(pages.boxes[near & (pages.face_page == page)], detector.detect(pixels).boxes).max(axis=1) > 0.6
+        ).all()
 
 
 def test_targets_follow_the_tilt_shift_and_mirroring_of_their_crops():
     pixels = np.zeros((1, 1024, 1024, 3), np.uint8)
     marks = np.float32([[[480, 480], [524, 480], [502, 505], [485, 530], [519, 530]]])
     cv2.circle(pixels[0], (480, 480), 5, (255, 255, 255), -1)
-    pages = Pages(pixels, np.float32([[460, 445, 544, 555]]), marks, np.zeros(1, int), np.zeros((0, 4)), np.zeros(0))
+    pages = one_face([460, 445, 544, 555], marks, pixels)
     pattern = crop_pattern(48, 2.0, 0.0)
     crops, targets = augment.render(
-        pages, labelled_faces(pages).repeat(200), pattern, 48, 0.08, np.random.default_rng(0)
+        pages, labelled_faces(pages).repeat(200), pattern, 48, augment.Jitter(0.08, 0.09, 0.1), np.random.default_rng(0)
     )
     spots = pattern[:2, crops[..., 1].reshape(200, -1).argmax(axis=1)].T
     eyes = targets[:, LANDMARKS : LANDMARKS + 4].reshape(200, 2, 2)
@@ -83,8 +98,7 @@ def test_targets_follow_the_tilt_shift_and_mirroring_of_their_crops():
 
 
 def test_ignored_regions_give_neither_faces_nor_background():
-    one = np.zeros(1, int)
-    pages = Pages(np.zeros(1), np.float32([[0, 0, 40, 40]]), np.zeros(1), one, np.float32([[100, 0, 300, 200]]), one)
+    pages = one_face([0, 0, 40, 40], ignored=[[100, 0, 300, 200]])
     candidates = np.zeros((5, COLUMNS), np.float32)
     candidates[:, X : HEIGHT + 1] = [
         (22, 20, 40, 40),
@@ -124,19 +138,33 @@ def test_a_resumed_run_ends_as_an_unbroken_one_does(pages, tmp_path):
     assert layers(Fitting, "broken.pt") == layers(Fitting, "whole.pt") != layers(Fitting, "other.pt", seed=1)
 
 
-def test_a_tuning_goes_on_from_the_first_pass_and_can_be_resumed(pages, tmp_path):
-    def fitting(first_pass=None):
-        return Fitting(pages, load_model(), load_recipe(TINY, effort=0.1), "screen", first_pass)
+@pytest.mark.parametrize("name", ["context", "screen", "verifier"])
+def test_a_tuning_starts_as_the_network_that_it_is_given(pages, name):
+    model, rng = load_model(), np.random.default_rng(0)
+    fitting = Fitting(pages, model, load_recipe(TINY), name, first_pass=model)
+    again = model | fitting.export(rng)
+    recipe, frame = load_recipe(), as_frame(scene(("collins", 200, 150, 60))[0])
+    logits = []
+    for each in (model, again):
+        cascade = cascade_before(name, {**each, "prenetwork": replace(each["prenetwork"], calibration=ALL)}, recipe, 20)
+        found = cascade.scene(frame)
+        windows = cascade.propose(found)[::7]
+        logits.append(build_module(each[name], Stage(passes=1)).judge(found, windows, PASS_ALL)[:, LOGIT])
+    assert np.corrcoef(logits)[0, 1] > 0.9  # it is rounded again, to ranges from few examples
 
-    first = fitting()
-    first.run(tmp_path / "first.pt")
-    tuning, resumed = fitting(tmp_path / "first.pt"), fitting(tmp_path / "first.pt")
-    assert torch.equal(tuning.learner.stack.head.weight, first.learner.stack.head.weight)
-    tuning.run(tmp_path / "tuned.pt")
-    resumed.run(tmp_path / "tuned.pt")
-    assert tuning.batches_done == resumed.batches_done == first.batches_done / 2
-    assert not torch.equal(tuning.learner.stack.head.weight, first.learner.stack.head.weight)
-    assert torch.equal(tuning.learner.stack.head.weight, resumed.learner.stack.head.weight)
+
+def test_a_model_with_other_layers_is_no_start(pages):
+    recipe = load_recipe({"steps": {"screen": {"layers": [[32, 20, 1]]}}})
+    with pytest.raises(ConfigError, match="no screen with the recipe's layers"):
+        Fitting(pages, {}, recipe, "screen", first_pass=load_model())
+
+
+def test_ignored_boxes_that_scored_well_become_doubtful_faces(folder, tmp_path):
+    image = read_coco(folder)[0]
+    ignored = np.float32([[0, 0, 40, 40], [50, 0, 90, 40], [100, 0, 140, 40]])
+    image = replace(image, ignored=ignored, ignored_scores=np.float32([0.4, 0.25, np.nan]))
+    pages = build_pages([image], tmp_path / "pages", np.random.default_rng(0))
+    assert pages.certainties[:2] == pytest.approx([1, 0.65]) and len(pages.ignored) >= 2
 
 
 def test_the_command_trains_a_model_that_finds_faces(folder, tmp_path):

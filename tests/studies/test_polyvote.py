@@ -9,15 +9,17 @@ from hypothesis import strategies as st
 from facesieve import Detector, Tracker
 from facesieve.configs.schema import Stage
 from facesieve.detector.cascade.candidates import COLUMNS, HEIGHT, LOGIT, X, Y
-from facesieve.detector.cascade.crops import cut, make_cropper
+from facesieve.detector.cascade.crops import cut_crops, make_cropper
+from facesieve.detector.cascade.mipmap import Mipmap
 from facesieve.detector.cascade.modules import Scene, build_module
 from facesieve.detector.cascade.modules.polyvote import INPUT_UNIT, Voters, safe_log, vote
+from facesieve.detector.cascade.thresholds import PASS_ALL
 from facesieve.detector.frames import as_frame
 from facesieve.detector.simd import LANES, WORD
 from facesieve.errors import ConfigError, ModelError
 from facesieve.models import load_model, save_model
 from facesieve.models.datasets.coco import read_coco
-from facesieve.models.training.mining import calibrate
+from facesieve.models.training.calibration import calibrate
 from facesieve.models.training.pages import build_pages
 from facesieve.models.training.polynomial import Classifier
 from facesieve.models.training.polyvote import fit_polyvote
@@ -68,10 +70,10 @@ def test_the_logit_counts_the_votes_and_the_box_stays(weights, count):
     candidates[:, X : HEIGHT + 1] = np.random.default_rng(0).uniform((0, 0, 36, 36), (480, 320, 150, 150), (count, 4))
     cropper = make_cropper(weights.settings, mirror=False)
     crops = np.empty((count + 1, cropper.side**2 * WORD), np.uint8)
-    cut(frame, cropper, candidates, crops.ravel())
+    cut_crops(Mipmap(frame), cropper, candidates, crops.ravel())
     ayes = (decisions(Voters(**weights.arrays), crops[:count] * INPUT_UNIT) > 0).sum(axis=1)
 
-    judged = build_module(weights, Stage(passes=1)).judge(Scene(frame, None), candidates, -np.inf)
+    judged = build_module(weights, Stage(passes=1)).judge(Scene(Mipmap(frame), None), candidates, PASS_ALL)
 
     (tally,) = weights.layers
     assert tally.scale[LOGIT] > 0

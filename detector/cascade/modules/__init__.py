@@ -5,12 +5,12 @@ from ....errors import ModelError
 from ...nn.model_file import Weights
 from .context import Context
 from .convolutional import Convolutional
-from .interface import Module, Scene
+from .interface import Module, Scene, TrainedModule
 from .polyvote import Polyvote
 
 __all__ = ["Module", "Scene", "build_module"]
 
-_KINDS: dict[str, type[Module]] = {"context": Context, "convolutional": Convolutional, "polyvote": Polyvote}
+_KINDS: dict[str, type[TrainedModule]] = {"context": Context, "convolutional": Convolutional, "polyvote": Polyvote}
 
 
 def build_module(weights: Weights, stage: Stage) -> Module:

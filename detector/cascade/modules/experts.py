@@ -4,15 +4,38 @@ An expert is sixteen outputs in the order of a candidate's columns, with its gat
 offsets from the old centre and lengths are logarithms, both in face sizes. Cheap modules have one expert.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
+from ....configs.schema import Stage
 from ....errors import ModelError
 from ...nn.model_file import Weights
 from ...simd import inlined, kernel, load, store
-from ..candidates import COLUMNS, HEIGHT, LANDMARKS, LEVEL, LOGIT, WIDTH, X, Y, face_size
+from ..candidates import ANGLE, COLUMNS, HEIGHT, LANDMARKS, LOGIT, WIDTH, X, Y, face_size, landmark_roll
+from ..crops import crop_angle
+from ..thresholds import threshold_for
 
-GATE = LEVEL
+GATE = ANGLE  # no expert gives an angle: it follows from the landmarks
 MIRRORED_LANDMARKS = (1, 0, 2, 4, 3)
+
+
+class Decoding(NamedTuple):
+    """How to read a network's outputs.
+
+    Attributes:
+        carry: the old logit's share in the new.
+        steers: the landmarks are good enough to set the angle, which else stays that of the crop.
+    """
+
+    experts: int
+    carry: float
+    mirrored: bool
+    steers: bool
+
+
+def decoding_for(weights: Weights, stage: Stage, mirrored: bool) -> Decoding:
+    return Decoding(count_experts(weights), float(stage.carry), mirrored, bool(weights.settings.get("steers")))
 
 
 def count_experts(weights: Weights) -> int:
@@ -36,35 +59,44 @@ def _mix(outputs: np.ndarray, item: int, experts: int) -> None:
 
 
 @kernel
-def refit(
+def decode(
     outputs: np.ndarray,
     batch: np.ndarray,
-    reading: tuple[int, float, bool],
-    threshold: float,
+    decoding: Decoding,
+    thresholds: np.ndarray,
     survivors: np.ndarray,
     count: int,
 ) -> int:
-    """Append the candidates of `batch` that `outputs` pass, refitted, and return the new count.
-
-    `reading` is the number of experts, the old logit's share in the new, and whether the input was mirrored.
-    """
-    experts, carry, mirrored = reading
+    """Append the candidates of `batch` that `outputs` pass, refitted, and return the new count."""
     for item in range(len(batch)):
-        if experts > 1:
-            _mix(outputs, item, experts)
-        logit = outputs[item, LOGIT] * (1 - carry) + batch[item, LOGIT] * carry
-        if not logit >= threshold:
-            continue
-        x, y, down = batch[item, X], batch[item, Y], face_size(batch, item)
-        across = -down if mirrored else down
-        survivors[count, LEVEL], survivors[count, LOGIT] = batch[item, LEVEL], logit
-        survivors[count, X] = x + across * min(max(outputs[item, X], -1.0), 1.0)
-        survivors[count, Y] = y + down * min(max(outputs[item, Y], -1.0), 1.0)
-        for length in (WIDTH, HEIGHT):
-            survivors[count, length] = down * np.exp(min(max(outputs[item, length], np.float32(-1)), np.float32(1)))
-        for point in range(5):
-            seen = LANDMARKS + 2 * (MIRRORED_LANDMARKS[point] if mirrored else point)
-            survivors[count, LANDMARKS + 2 * point] = x + across * outputs[item, seen]
-            survivors[count, LANDMARKS + 2 * point + 1] = y + down * outputs[item, seen + 1]
-        count += 1
+        if decoding.experts > 1:
+            _mix(outputs, item, decoding.experts)
+        logit = outputs[item, LOGIT] * (1 - decoding.carry) + batch[item, LOGIT] * decoding.carry
+        if logit >= threshold_for(thresholds, face_size(batch, item)):
+            survivors[count, LOGIT] = logit
+            _refit(outputs, batch, item, decoding, survivors[count])
+            count += 1
     return count
+
+
+@inlined
+def _refit(outputs: np.ndarray, batch: np.ndarray, item: int, decoding: Decoding, face: np.ndarray) -> None:
+    """Bring a box, landmarks and angle from the crop's axes into the frame's."""
+    size, angle, across = face_size(batch, item), crop_angle(batch[item, ANGLE]), -1 if decoding.mirrored else 1
+    cos, sin = (np.cos(angle) * size, np.sin(angle) * size) if angle else (np.float64(size), 0.0)
+    x, y, u, v = batch[item, X], batch[item, Y], _within_one(outputs[item, X]) * across, _within_one(outputs[item, Y])
+    face[X], face[Y] = x + u * cos - v * sin, y + u * sin + v * cos
+    # A face is nearer an ellipse than a rectangle, so its box hardly grows when it tilts.
+    width, height = np.exp(_within_one(outputs[item, WIDTH])), np.exp(_within_one(outputs[item, HEIGHT]))
+    face[WIDTH] = np.sqrt((width * cos) ** 2 + (height * sin) ** 2)
+    face[HEIGHT] = np.sqrt((width * sin) ** 2 + (height * cos) ** 2)
+    for point in range(5):
+        seen = LANDMARKS + 2 * (MIRRORED_LANDMARKS[point] if decoding.mirrored else point)
+        u, v = outputs[item, seen] * across, outputs[item, seen + 1]
+        face[LANDMARKS + 2 * point], face[LANDMARKS + 2 * point + 1] = x + u * cos - v * sin, y + u * sin + v * cos
+    face[ANGLE] = angle + across * landmark_roll(outputs, item) if decoding.steers else angle
+
+
+@inlined
+def _within_one(value: float) -> float:
+    return min(max(value, np.float32(-1)), np.float32(1))

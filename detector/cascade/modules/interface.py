@@ -7,27 +7,37 @@ import numpy as np
 
 from ....configs.schema import Stage
 from ...nn.model_file import Weights
+from ..mipmap import Mipmap
 from ..pyramid import Pyramid
+from ..thresholds import thresholds_by_size
 
 
 class Scene(NamedTuple):
     """A frame, and the pyramid that the pre-network has been over."""
 
-    frame: np.ndarray
+    mipmap: Mipmap
     pyramid: Pyramid
+
+    @property
+    def frame(self) -> np.ndarray:
+        return self.mipmap.frame
 
 
 class Module(ABC):
     """Holds nothing about any frame, so one module serves many threads."""
 
-    def __init__(self, weights: Weights, stage: Stage) -> None:
-        self.stage = stage
-        self.threshold = weights.threshold(stage.passes)
+    shares_work = True  # a frame's candidates may be split among threads
 
-    def costs(self, candidates: np.ndarray) -> np.ndarray | None:
-        """How long each takes to judge, in any unit, so that threads get even shares. None if all are alike."""
-        return None
+    def __init__(self, stage: Stage, thresholds: np.ndarray) -> None:
+        self.stage, self.thresholds = stage, thresholds
 
     @abstractmethod
-    def judge(self, scene: Scene, candidates: np.ndarray, threshold: float) -> np.ndarray:
-        """New rows, in the same order, for the candidates whose new logit reaches `threshold`."""
+    def judge(self, scene: Scene, candidates: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+        """New rows, in the same order, for the candidates whose new logit reaches the threshold for their size."""
+
+
+class TrainedModule(Module):
+    """A module that runs one of a model's networks."""
+
+    def __init__(self, weights: Weights, stage: Stage) -> None:
+        super().__init__(stage, thresholds_by_size(weights, stage.passes, stage.leniency))

@@ -7,11 +7,12 @@ import numpy as np
 from ....configs.schema import Stage
 from ....errors import ModelError
 from ...nn.model_file import Weights
-from ...nn.network import Network, forward, pack_network
+from ...nn.network import Network, forward, packed
 from ...simd import LANES, VECTOR, WORD, clip, floats, inlined, ints, kernel, load, store
-from ..crops import Cropper, cut, make_cropper
-from .experts import count_experts, refit
-from .interface import Module, Scene
+from ..crops import Cropper, cut_crops, make_cropper
+from ..mipmap import Mipmap
+from .experts import Decoding, decode, decoding_for
+from .interface import Scene, TrainedModule
 
 INPUT_UNIT = 1 / 64  # brings a crop's bytes near 1, and is the least that an input counts as
 LARGEST_POWER = 8.0  # of e, in a monomial
@@ -34,7 +35,7 @@ def safe_log(inputs: np.ndarray) -> np.ndarray:
 _LOGS = safe_log(np.arange(256, dtype=np.float32) * INPUT_UNIT)
 
 
-class Polyvote(Module):
+class Polyvote(TrainedModule):
     """The one layer is the tally: it turns the count of votes into a logit, and gives the mean face's shape."""
 
     def __init__(self, weights: Weights, stage: Stage) -> None:
@@ -42,11 +43,11 @@ class Polyvote(Module):
         self._cropper = make_cropper(weights.settings, stage.mirror)
         self._voters = _checked_voters(weights, self._cropper.side**2 * WORD)
         whole_words = -(-len(self._voters.parts) // WORD) * WORD
-        self._tally = pack_network(weights.layers, (1, 1, whole_words), batch=LANES)
-        self._reading = (count_experts(weights), stage.carry, stage.mirror)
+        self._tally = packed(weights, (1, 1, whole_words), batch=LANES)
+        self._decoding = decoding_for(weights, stage, stage.mirror)
 
-    def judge(self, scene: Scene, candidates: np.ndarray, threshold: float) -> np.ndarray:
-        return _judge(self._voters, self._tally, self._reading, self._cropper, scene.frame, candidates, threshold)
+    def judge(self, scene: Scene, candidates: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+        return _judge(self._voters, self._tally, self._decoding, self._cropper, scene.mipmap, candidates, thresholds)
 
 
 def _checked_voters(weights: Weights, inputs: int) -> Voters:
@@ -63,11 +64,11 @@ def _checked_voters(weights: Weights, inputs: int) -> Voters:
 def _judge(
     voters: Voters,
     tally: Network,
-    reading: tuple[int, float, bool],
+    decoding: Decoding,
     cropper: Cropper,
-    frame: np.ndarray,
+    mipmap: Mipmap,
     candidates: np.ndarray,
-    threshold: float,
+    thresholds: np.ndarray,
 ) -> np.ndarray:
     logs = np.zeros((cropper.side**2 * WORD, LANES), np.float32)
     crops = np.empty(logs.size + VECTOR, np.uint8)
@@ -75,13 +76,13 @@ def _judge(
     survivors, count = np.empty_like(candidates), 0
     for first in range(0, len(candidates), LANES):
         batch = candidates[first : first + LANES]
-        cut(frame, cropper, batch, crops)
+        cut_crops(mipmap, cropper, batch, crops)
         for item in range(len(batch)):
             for at in range(len(logs)):
                 logs[at, item] = _LOGS[crops[item * len(logs) + at]]
         vote(voters, logs, votes)
         forward(tally, votes.ravel(), len(batch), outputs)
-        count = refit(outputs, batch, reading, threshold, survivors, count)
+        count = decode(outputs, batch, decoding, thresholds, survivors, count)
     return survivors[:count]
 
 

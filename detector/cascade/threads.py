@@ -15,17 +15,17 @@ def _pool(_process: int, helpers: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(helpers, thread_name_prefix="facesieve")
 
 
-def share(
+def map_in_threads(
     work: Callable[[np.ndarray], Any],
     rows: np.ndarray,
     threads: int,
-    costs_of: Callable[[np.ndarray], np.ndarray | None],
+    costs: np.ndarray | None = None,
 ) -> list:
     """The results, in order, of `work` on consecutive parts of `rows` that cost about the same."""
     parts = min(threads, len(rows))
     if parts < 2:
         return [work(rows)]
-    if (costs := costs_of(rows)) is None:
+    if costs is None:
         cuts = [len(rows) * part // parts for part in range(parts + 1)]
     else:
         spent = costs.cumsum()
