@@ -26,6 +26,7 @@ class DetectorSettings:
     min_face: float | None = None
     min_score: float | None = None
     threads: int = 1
+    any_angle: bool = False
 
     @property
     def files(self) -> list[Path]:

@@ -53,11 +53,12 @@ config = click.option("--config", type=FILE, help="YAML file that overrides any 
 model = click.option("--model", type=FILE, help="Model file from `facesieve train`, in place of the shipped one.")
 min_face = click.option("--min-face", type=float, metavar="PIXELS", help="Width of the smallest face to look for.")
 min_score = click.option("--min-score", type=float, metavar="0..1", help="Leave out faces that score less.")
+any_angle = click.option("--any-angle", is_flag=True, help="Also find faces that are sideways or upside down.")
 threads = click.option(
     "--threads", type=click.IntRange(min=1), default=1, show_default=True, metavar="N", help="Threads for the search."
 )
 
-search_tuning = {"config": config, "model": model, "min_face": min_face, "min_score": min_score}
+search_tuning = {"config": config, "model": model, "min_face": min_face, "min_score": min_score, "any_angle": any_angle}
 detector_options = grouped("search", DetectorSettings, preset=preset, **search_tuning, threads=threads)
 
 

@@ -154,6 +154,7 @@ def test_one_batch_at_a_time_writes_to_a_folder(batch):
         ("in --out in/a.jpg/x", "cannot write"),
         ("in --min-face 1", "min_face"),
         ("in --model in/a.jpg", "not a facesieve model"),
+        ("in --anonymize --any-angle", "is for track files"),
         ("in --mute", "need --anonymize"),
         ("in --jobs 2 --scheduler 127.0.0.1:0", "--jobs is for local processes"),
     ],

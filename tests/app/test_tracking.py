@@ -3,9 +3,11 @@
 import threading
 from collections import Counter
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
+import facesieve
 from facesieve.app import SourceError, open_source, track
 
 from .media import PATCH, clip, plays, records
@@ -60,3 +62,11 @@ def test_a_bad_config_or_model_is_one_line(command, option, message):
     assert result.exit_code == 1
     (line,) = result.stderr.splitlines()
     assert message in line
+
+
+@pytest.mark.parametrize("arguments", ["run demo --no-show --end 0.01", "frame demo --no-show --end 0.01 -o out.mp4"])
+def test_any_angle_reaches_the_tracker(command, monkeypatch, arguments):
+    tracker = Mock(return_value=PatchTracker())
+    monkeypatch.setitem(vars(facesieve), "Tracker", tracker)
+    assert command(*arguments.split(), "--any-angle").exit_code == 0
+    assert tracker.call_args.kwargs["any_angle"] is True
