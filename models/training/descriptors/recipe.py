@@ -1,0 +1,47 @@
+"""What the recipe of the embedding and pose networks may say. `recipe.yaml` is the one behind the shipped weights."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from ....configs.layers import Layer, load_layers
+from ....configs.schema import Section
+from ....configs.yaml_file import read_yaml
+from ..recipe import Crop
+
+
+class DescriptorStep(Section):
+    crop: Crop
+    layers: tuple[tuple[PositiveInt, PositiveInt, PositiveInt], ...] = Field(min_length=1)  # channels, kernel, stride
+    examples: PositiveInt
+    batch: int = Field(ge=8)
+    learning_rate: PositiveFloat
+    weight_decay: float = Field(ge=0)
+    jitter: float = Field(ge=0)
+    damaged: float = Field(ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _ends_in_one_position(self) -> Self:
+        side = self.crop.side
+        for _, kernel, stride in self.layers:
+            side = (side - kernel) // stride + 1 if side >= kernel else 0
+        if side != 1:
+            raise ValueError("the layers must shrink their input to exactly one position")
+        return self
+
+
+class EmbeddingStep(DescriptorStep):
+    person_share: float = Field(ge=0, le=1)
+    dimensions: PositiveInt
+    whitening: float = Field(ge=0, le=1)
+
+
+class DescriptorRecipe(Section):
+    version: Literal[1] = 1
+    pose: DescriptorStep
+    embedding: EmbeddingStep
+
+
+def load_descriptor_recipe(recipe: Layer = None) -> DescriptorRecipe:
+    return load_layers(DescriptorRecipe, read_yaml(Path(__file__).with_name("recipe.yaml")), recipe)
