@@ -1,13 +1,14 @@
 """The two networks that describe a face once it is found: who it looks like, and which way it is turned."""
 
+import functools
 from typing import ClassVar
 
 import numpy as np
 
-from ..errors import ModelError
+from ..errors import ConfigError, ModelError
 from .alignment import as_points, sample_aligned
-from .cascade.crops import make_cropper, normalise
-from .nn.model_file import Model
+from .cascade.crops import Cropper, make_cropper, normalise
+from .nn.model_file import Model, Weights
 from .nn.network import Network, forward, pack_network
 from .simd import VECTOR, WORD, kernel
 
@@ -16,7 +17,7 @@ MIRRORED_POSE = np.array([-1, 1, -1], np.float32)
 
 
 class _Descriptor:
-    """A stage of the model, packed once. It keeps nothing between calls, so one can serve many threads."""
+    """A stage of the model. It keeps nothing between calls, so one can serve many threads."""
 
     STAGE: ClassVar[str]
 
@@ -29,13 +30,12 @@ class _Descriptor:
         self._weights = weights = model[self.STAGE]
         if weights.kind != self.STAGE or not {"side", "span", "fovea"} <= weights.settings.keys():
             raise ModelError(f"the model is damaged: its {self.STAGE} stage is not such a network")
-        cropper = make_cropper(weights.settings, False)
-        self._pattern, self._side = cropper.pattern, cropper.side
-        self._network = pack_network(weights.layers, (self._side, self._side, WORD), batch=8)
+        self._cropper, self._network = _packed(weights)
         self.size = len(weights.layers[-1].bias)
 
     def _run(self, frame: np.ndarray, landmarks: np.ndarray, mirror: bool) -> tuple[np.ndarray, np.ndarray]:
-        outputs, rolls = _describe(self._network, self._pattern, self._side, mirror, frame, as_points(landmarks))
+        pattern, side = self._cropper.pattern, self._cropper.side
+        outputs, rolls = _describe(self._network, pattern, side, mirror, frame, as_points(landmarks))
         return outputs[..., : self.size], rolls
 
 
@@ -44,13 +44,21 @@ class Embedder(_Descriptor):
 
     STAGE = "embedding"
 
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        self._thresholds = self._weights.arrays.get("thresholds", np.empty(0))
+        if self._thresholds.shape[1:] != (2,) or not len(self._thresholds):
+            raise ModelError("the model is damaged: its embedding network has no thresholds")
+
     def __call__(self, frame: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
         """(N, size) for the (N, 5, 2) landmarks of faces in a frame from `as_frame`."""
         return unit_vectors(self._run(frame, landmarks, mirror=True)[0].sum(axis=1))
 
     def threshold(self, false_match_rate: float) -> float:
         """The similarity that this share of pairs of strangers exceeds, among people held out from training."""
-        rates, similarities = self._weights.arrays["thresholds"].T
+        rates, similarities = self._thresholds.T
+        if not rates[0] * 0.999 <= false_match_rate <= rates[-1] * 1.001:
+            raise ConfigError(f"the false-match rate should be from {rates[0]:g} to {rates[-1]:g}")
         return float(np.interp(np.log(false_match_rate), np.log(rates), similarities))
 
 
@@ -70,6 +78,12 @@ class PoseEstimator(_Descriptor):
         poses = outputs[:, 0].copy()
         poses[:, ROLL] = wrapped(poses[:, ROLL] + rolls)  # the network saw the face upright
         return poses
+
+
+@functools.lru_cache(maxsize=8)
+def _packed(weights: Weights) -> tuple[Cropper, Network]:
+    cropper = make_cropper({**weights.settings, "most_tint": np.inf}, mirror=False)
+    return cropper, pack_network(weights.layers, (cropper.side, cropper.side, WORD), batch=8)
 
 
 def unit_vectors(vectors: np.ndarray) -> np.ndarray:

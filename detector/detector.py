@@ -2,11 +2,15 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from ..configs.loading import load_config
 from ..errors import ConfigError
 from .cascade.cascade import Cascade
 from .cascade.suppression import final_nms
+from .descriptors import Embedder, PoseEstimator
 from .faces import Faces
 from .frames import ImageLike, as_frame
 from .nn.model_file import SHIPPED, shared_model
@@ -24,6 +28,8 @@ class FaceFinder:
         min_face: float | None = None,
         min_score: float | None = None,
         any_angle: bool = False,
+        embed: bool = False,
+        pose: bool = False,
         threads: int = 1,
         config: str | os.PathLike[str] | Mapping | None = None,
         model: str | os.PathLike[str] | None = None,
@@ -35,6 +41,8 @@ class FaceFinder:
             min_face: the narrowest face to look for, in pixels. Doubling it makes the search four times smaller.
             min_score: from 0 to 1; faces that score less are left out.
             any_angle: also search for faces that lie on their side or upside down.
+            embed: also give each face an embedding, which tells people apart.
+            pose: also give each face its yaw, pitch and roll.
             threads: how many share the work on a frame. The result is the same for any number.
             config: a YAML file or a mapping that overrides any part of the preset.
             model: a file from `facesieve train`, in place of the shipped weights.
@@ -45,13 +53,22 @@ class FaceFinder:
         names = None if modules is None else [each for each in modules if isinstance(each, str)]
         self.config = load_config(preset, config, min_face=min_face, min_score=min_score, modules=names)
         stages = modules and [each if isinstance(each, str) else UserModule(each) for each in modules]
-        self.cascade = Cascade(
-            self.config, shared_model(SHIPPED if model is None else model), threads, any_angle, stages
-        )
+        self._model = shared_model(SHIPPED if model is None else model)
+        self.cascade = Cascade(self.config, self._model, threads, any_angle, stages)
+        self._embedder = Embedder(self._model) if embed else None
+        self._pose_estimator = PoseEstimator(self._model) if pose else None
         self._prepare()
 
     def _prepare(self) -> None:
         """A subclass's own set-up, so that it need not repeat the arguments."""
+
+    def _described(self, faces: Faces, frame: np.ndarray) -> Faces:
+        """With the embeddings and poses that were asked for."""
+        if self._embedder:
+            faces = replace(faces, embeddings=self._embedder(frame, faces.landmarks))
+        if self._pose_estimator:
+            faces = replace(faces, poses=self._pose_estimator(frame, faces.landmarks))
+        return faces
 
 
 # Python puts this name in the error for a wrong argument, and users know no other classes.
@@ -65,4 +82,4 @@ class Detector(FaceFinder):
         """The faces, best first, in a PIL image, a file, or a uint8 array that is grey, BGR or, with `rgb`, RGB."""
         frame = as_frame(image, rgb)
         found = self.cascade.search(self.cascade.scene(frame))
-        return as_faces(final_nms(found), frame, self.config.min_score)
+        return self._described(as_faces(final_nms(found), frame, self.config.min_score), frame)

@@ -83,7 +83,7 @@ class Tracker(FaceFinder):
         shown, ids, self._last_id, expired = tracks.report(self._tracks, logit_of(min_score), self._last_id, memory)
         if expired:
             self._tracks = self._tracks[self._tracks["missing"] <= memory]
-        return as_faces(shown, frame, 0.0, ids)
+        return self._described(as_faces(shown, frame, 0.0, ids), frame)
 
     def _advance(self, seconds: float) -> float:
         if not (isinstance(seconds, float | Real) and math.isfinite(seconds)):

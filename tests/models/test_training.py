@@ -171,7 +171,7 @@ def test_the_command_trains_a_model_that_finds_faces(folder, tmp_path):
     (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(TINY))
     model = tmp_path / "model.npz"
     assert train(folder, "--out", model, "--recipe", tmp_path / "tiny.yaml").exit_code == 0
-    assert load_model(model).keys() == load_model().keys()
+    assert load_model(model).keys() == load_model().keys() - {"embedding", "pose"}
     image, boxes = scene(("collins", 200, 150, 60))
     faces = Detector(model=model, min_score=0, config={"modules": ["context", "screen", "verifier"]}).detect(image)
     assert iou(faces.boxes[0], boxes) > 0.5
