@@ -19,12 +19,12 @@ from .frames import ImageLike, as_frame
 from .results import as_faces
 from .simd import kernel, load, store
 from .tracking import tracks
-from .tracking.appearance import describe
-from .tracking.association import admit
+from .tracking.appearance import appearances_of
+from .tracking.association import associate
 from .tracking.schedule import Schedule
 from .user_module import UserModule
 
-_DOUBTFUL = (-5.0, 1.0)  # logits from the first look at a known face that call for a second
+_DOUBTFUL = (-5.0, 1.0)  # logits from the first refit of a known face that call for a second
 _NOTHING = np.empty((0, COLUMNS), np.float32)
 _USUAL_STEP = 1 / 30  # taken when the clock stands still or runs back
 
@@ -39,11 +39,11 @@ class Tracker(FaceFinder):
     def _prepare(self) -> None:
         tracking = self.config.tracking
         # The search between full searches can be thinner, since it comes by again and again.
-        self._patrol = self.cascade.thinned(tracking.levels_per_octave, tracking.pass_share)
-        self._followers = [self.cascade.module(name) for name in tracking.modules]
-        if any(isinstance(module, Context) for module in self._followers):
+        self._partial_cascade = self.cascade.thinned(tracking.levels_per_octave, tracking.pass_share)
+        self._refitters = [self.cascade.module(name) for name in tracking.modules]
+        if any(isinstance(module, Context) for module in self._refitters):
             raise ConfigError("tracking.modules: a context module reads windows, not crops, so it cannot follow a face")
-        self._vetoes = [module for _, module in self.cascade.modules if isinstance(module, UserModule)]
+        self._user_modules = [module for _, module in self.cascade.modules if isinstance(module, UserModule)]
         self.reset()
 
     def reset(self) -> None:
@@ -71,19 +71,20 @@ class Tracker(FaceFinder):
         # A partial search reads little of the frame, so a mipmap would cost more than all the rest.
         scene = self.cascade.scene(frame) if everywhere else Scene(Mipmap(frame), self._schedule.pyramid)
 
-        places, strangers = self._follow(scene, elapsed, self._schedule)
+        predictions, unmatched = self._follow(scene, elapsed, self._schedule)
         if everywhere:
             found = self._search(self.cascade, scene, None)
         else:
-            found = self._search(self._patrol, scene, self._schedule.areas())
-        if len(found) or len(strangers):
-            self._admit(frame, np.concatenate([found, strangers]), places, first or self.cut)
+            found = self._search(self._partial_cascade, scene, self._schedule.areas())
+        if len(found) or len(unmatched):
+            self._associate(frame, np.concatenate([found, unmatched]), predictions, first or self.cut)
 
         min_score, memory = self.config.min_score, tracking.remember_for
-        shown, ids, self._last_id, expired = tracks.report(self._tracks, logit_of(min_score), self._last_id, memory)
-        if expired:
-            self._tracks = self._tracks[self._tracks["missing"] <= memory]
-        return self._described(as_faces(shown, frame, 0.0, ids), frame)
+        report = tracks.report(self._tracks, logit_of(min_score), self._last_id, memory)
+        self._last_id = report.last_id
+        if report.any_expired:
+            self._tracks = self._tracks[self._tracks["time_unseen"] <= memory]
+        return self._described(as_faces(report.candidates, frame, 0.0, report.ids), frame)
 
     def _advance(self, seconds: float) -> float:
         if not (isinstance(seconds, float | Real) and math.isfinite(seconds)):
@@ -95,30 +96,32 @@ class Tracker(FaceFinder):
         if self._schedule is not None:
             height, width, _ = self._schedule.shape
             tracks.rescale(self._tracks, frame.shape[1] / width, frame.shape[0] / height)
-        return Schedule(frame, self._patrol.empty_pyramid(frame), self.config.min_face, self.config.tracking)
+        return Schedule(frame, self._partial_cascade.empty_pyramid(frame), self.config.min_face, self.config.tracking)
 
     def _follow(self, scene: Scene, elapsed: float, schedule: Schedule) -> tuple[np.ndarray, np.ndarray]:
-        """Look for each known face where it should be. Returns those places, and other people found in them."""
+        """Look for each known face where it should be. Returns those predictions, and other people found in them."""
         if not len(self._tracks):
             return _NOTHING, _NOTHING
-        places = tracks.predict(self._tracks, elapsed)
-        sightings, wanted = places, (-math.inf, math.inf)
-        for module in self._followers:
-            rows, batch = _scoring_within(sightings, *wanted)
+        predictions = tracks.predict(self._tracks, elapsed)
+        detections, wanted = predictions, (-math.inf, math.inf)
+        for module in self._refitters:
+            rows, batch = _scoring_within(detections, *wanted)
             if len(rows):
-                sightings = _replaced(sightings, rows, module.judge(scene, batch, PASS_ALL))
+                detections = _replaced(detections, rows, module.judge(scene, batch, PASS_ALL))
             wanted = _DOUBTFUL
-        for module in self._vetoes:
-            rows, batch = _scoring_within(sightings, -math.inf, math.inf)
-            sightings = _replaced(sightings, rows, module.judge(scene, batch, PASS_ALL))
-        strangers, lost = tracks.follow(self._tracks, sightings, describe(scene.frame, sightings), self.cut)
+        for module in self._user_modules:
+            rows, batch = _scoring_within(detections, -math.inf, math.inf)
+            detections = _replaced(detections, rows, module.judge(scene, batch, PASS_ALL))
+        unmatched, lost = tracks.match_predictions(
+            self._tracks, detections, appearances_of(scene.frame, detections), self.cut
+        )
         if lost:
-            schedule.look_around(places[(places[:, LOGIT] > tracks.UNSEEN) & ~self._tracks["visible"]])
-        schedule.pass_over(tracks.in_view(self._tracks))
+            schedule.search_around(predictions[(predictions[:, LOGIT] > tracks.UNSEEN) & ~self._tracks["visible"]])
+        schedule.skip_inside(tracks.visible_detections(self._tracks))
         if self.cut:
             visible = self._tracks["visible"]
-            self._tracks, places = self._tracks[visible], places[visible]
-        return places, strangers
+            self._tracks, predictions = self._tracks[visible], predictions[visible]
+        return predictions, unmatched
 
     def _search(self, cascade: Cascade, scene: Scene, areas: PartialSearch | None) -> np.ndarray:
         """New faces in `areas`, or in the whole frame."""
@@ -126,14 +129,14 @@ class Tracker(FaceFinder):
         for _, module in cascade.modules:
             if not len(found):
                 break
-            found = tracks.unclaimed(cascade.apply(module, scene, found), self._tracks)
+            found = tracks.untracked(cascade.apply(module, scene, found), self._tracks)
         return found
 
-    def _admit(self, frame: np.ndarray, found: np.ndarray, places: np.ndarray, new_shot: bool) -> None:
+    def _associate(self, frame: np.ndarray, found: np.ndarray, predictions: np.ndarray, new_shot: bool) -> None:
         weakest = min(logit_of(self.config.min_score), 0.0)  # any weaker could be neither reported nor followed
-        _, found = _scoring_within(final_nms(tracks.unclaimed(found, self._tracks)), weakest, math.inf)
+        _, found = _scoring_within(final_nms(tracks.untracked(found, self._tracks)), weakest, math.inf)
         if len(found):
-            self._tracks = admit(self._tracks, places, found, describe(frame, found), new_shot)
+            self._tracks = associate(self._tracks, predictions, found, appearances_of(frame, found), new_shot)
 
 
 @kernel

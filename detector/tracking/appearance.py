@@ -15,7 +15,7 @@ _HAIR = grid_pattern(np.linspace(-0.24, 0.24, 8), np.array([-0.68, -0.58]))
 _CHEST = grid_pattern(np.linspace(-0.6, 0.6, 8), np.linspace(0.95, 1.55, 4))
 _PATTERN = np.hstack([_FACE, _HAIR, _CHEST])
 _FACE_POINTS, _POINTS = _FACE.shape[1], _PATTERN.shape[1]
-LOOK_SIZE = 3 * _POINTS
+APPEARANCE_SIZE = 3 * _POINTS
 
 # The differences at which two points have nothing in common: in brightness against the face's, and in hue.
 _SHADE_RANGE, _HUE_RANGE = 0.2, 0.16
@@ -23,34 +23,34 @@ _DARK = 8  # grey levels, below which ratios are noise
 
 
 @kernel
-def describe(frame: np.ndarray, sightings: np.ndarray) -> np.ndarray:
-    """A look for each sighting: three ratios for each point, so that the light's strength drops out."""
-    looks, crop = np.empty((len(sightings), LOOK_SIZE), np.float32), np.empty(_POINTS * WORD, np.uint8)
+def appearances_of(frame: np.ndarray, detections: np.ndarray) -> np.ndarray:
+    """An appearance for each detection: three ratios for each point, so that the light's strength drops out."""
+    appearances, crop = np.empty((len(detections), APPEARANCE_SIZE), np.float32), np.empty(_POINTS * WORD, np.uint8)
     pattern = _PATTERN.copy()  # a global is read-only, which would make Numba compile `sample` again
     bounds = (0, 0, frame.shape[1], frame.shape[0])
-    for row in range(len(sightings)):
-        size, angle = np.float64(face_size(sightings, row)), crop_angle(sightings[row, ANGLE])
+    for row in range(len(detections)):
+        size, angle = np.float64(face_size(detections, row)), crop_angle(detections[row, ANGLE])
         cos, sin = size * np.cos(angle), size * np.sin(angle)
-        centre = np.float64(sightings[row, X]), np.float64(sightings[row, Y])
+        centre = np.float64(detections[row, X]), np.float64(detections[row, Y])
         sample(frame, bounds, pattern, centre, (cos, -sin, sin, cos), crop, 0)
         face = ints(0)
         for i in range(0, _FACE_POINTS, LANES):
             face += luma(load_words(crop, i * WORD))
         for i in range(0, _POINTS, LANES):
-            pixels, at = load_words(crop, i * WORD), row * LOOK_SIZE + 3 * i
+            pixels, at = load_words(crop, i * WORD), row * APPEARANCE_SIZE + 3 * i
             grey, green = floats(luma(pixels)), pixels >> 8 & 255
             both = grey + total(face) / _FACE_POINTS + _DARK
-            store(looks, at, grey / both / _SHADE_RANGE)
-            store(looks, at + LANES, floats((pixels & 255) - green) / both / _HUE_RANGE)
-            store(looks, at + 2 * LANES, floats((pixels >> 16 & 255) - green) / both / _HUE_RANGE)
-    return looks
+            store(appearances, at, grey / both / _SHADE_RANGE)
+            store(appearances, at + LANES, floats((pixels & 255) - green) / both / _HUE_RANGE)
+            store(appearances, at + 2 * LANES, floats((pixels >> 16 & 255) - green) / both / _HUE_RANGE)
+    return appearances
 
 
 @inlined
-def likeness(first: np.ndarray, second: np.ndarray) -> float:
+def similarity(first: np.ndarray, second: np.ndarray) -> float:
     """From 0 to 1. No point can count against more than its share, so a part that is hidden does little harm."""
     shared = ints(0)
-    for at in range(0, LOOK_SIZE, 3 * LANES):
+    for at in range(0, APPEARANCE_SIZE, 3 * LANES):
         agreement = floats(ints(1))
         for i in range(at, at + 3 * LANES, LANES):
             difference = load(first, i) - load(second, i)

@@ -6,6 +6,7 @@ searches the cells that lie on due tiles, so each due tile is seen at every size
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,7 +25,24 @@ _CUT_SHARE, _CUT_JUMP = 0.16, 2.5  # a cut changes this share of the brightness,
 _AROUND, _INSIDE = 1.2, 0.5  # widths and heights from a face's centre
 _SWEEP_PARTS = 5  # few, since a thin strip needs as much margin as a thick one
 _BAND = 4  # rows of cells that share one set of column ranges
-_DRAW_MARGIN = REACH + WINDOW_HEIGHT // 2 // STRIDE
+_BUILD_MARGIN = REACH + WINDOW_HEIGHT // 2 // STRIDE
+
+
+class _Clock(NamedTuple):
+    """In seconds."""
+
+    now: float
+    elapsed: float
+    find_within: float
+    sweep_every: float
+
+
+class _DueTiles(NamedTuple):
+    """A tile of `size` pixels is due if its entry in `times` is later than `since`."""
+
+    times: np.ndarray
+    size: int
+    since: float
 
 
 class Schedule:
@@ -48,19 +66,21 @@ class Schedule:
         self._usual_change = max(change, 0.7 * self._usual_change)
         return cut
 
-    def look_around(self, places: np.ndarray) -> None:
+    def search_around(self, predictions: np.ndarray) -> None:
         """Make the tiles near these candidates due."""
-        _mark(self._due, self._tile, places, _AROUND, self._clock)
+        _mark(self._due, self._tile, predictions, _AROUND, self._clock)
 
-    def pass_over(self, faces: np.ndarray) -> None:
+    def skip_inside(self, faces: np.ndarray) -> None:
         """Spare the tiles inside faces that are being followed. They fall due when the face is lost or moves off."""
         _mark(self._due, self._tile, faces, _INSIDE, -np.inf)
 
     def areas(self) -> PartialSearch:
         """What to search in this frame."""
         tracking = self._tracking
-        timing = (self._clock, self._elapsed, tracking.find_within, tracking.sweep_every)
-        return PartialSearch(*_plan(self.pyramid.levels, self._due, self._tile, timing))
+        clock = _Clock(self._clock, self._elapsed, tracking.find_within, tracking.sweep_every)
+        _sweep(self._due, clock)
+        due = _DueTiles(self._due, self._tile, clock.now - clock.find_within - clock.elapsed / 2)
+        return PartialSearch(*_plan(self.pyramid.levels, due, clock))
 
 
 @kernel
@@ -119,61 +139,50 @@ def _tiles(low: float, high: float, tile: int, count: int) -> tuple[int, int]:
     return min(max(int(low / tile), 0), count), min(max(int(high / tile) + 1, 0), count)
 
 
-@kernel
-def _plan(
-    levels: np.ndarray, due: np.ndarray, tile: int, timing: tuple[float, float, float, float]
-) -> tuple[np.ndarray, np.ndarray]:
-    now, elapsed, cycle, sweep = timing
-    for part in range(int((now - elapsed) / sweep * _SWEEP_PARTS), int(now / sweep * _SWEEP_PARTS)):
-        part %= _SWEEP_PARTS
-        due[len(due) * part // _SWEEP_PARTS : len(due) * (part + 1) // _SWEEP_PARTS] = now
+def _sweep(due: np.ndarray, clock: _Clock) -> None:
+    """Make the strips that the sweep has reached since the last frame due."""
+    rate = _SWEEP_PARTS / clock.sweep_every
+    for count in range(int((clock.now - clock.elapsed) * rate), int(clock.now * rate)):
+        part = count % _SWEEP_PARTS
+        due[len(due) * part // _SWEEP_PARTS : len(due) * (part + 1) // _SWEEP_PARTS] = clock.now
 
+
+@kernel
+def _plan(levels: np.ndarray, due: _DueTiles, clock: _Clock) -> tuple[np.ndarray, np.ndarray]:
+    """The areas to build and those to scan, in the rows that the cursor has passed since the last frame."""
     cells, most = 0, 0
     for number in range(len(levels)):
         cells += levels[number].columns * levels[number].rows
-        most += (levels[number].columns // 2 + 1) * (levels[number].rows // _BAND + 2 * _DRAW_MARGIN)
-    drawn, scanned = np.empty(2 * most, AREA), np.empty(2 * most, AREA)
-    draws = scans = 0
-    # The cursor covered these cells since the last frame. Past the last level it starts again.
-    start = (now - elapsed) / cycle % 1 * cells
-    stop = start + elapsed / cycle * cells
-    since = now - cycle - elapsed / 2
-    for index in range(2 * len(levels)):
+        most += (levels[number].columns // 2 + 1) * (levels[number].rows // _BAND + 2 * _BUILD_MARGIN)
+    built, scanned = np.empty(2 * most, AREA), np.empty(2 * most, AREA)
+    builds = scans = 0
+    start = (clock.now - clock.elapsed) / clock.find_within % 1 * cells
+    stop = start + clock.elapsed / clock.find_within * cells
+    for index in range(2 * len(levels)):  # past the last level the cursor starts again
         number = index % len(levels)
         columns, rows = levels[number].columns, levels[number].rows
         top, bottom = max(int(start // columns), 0), min(math.ceil(stop / columns), rows)
         if top < bottom:
             # Pixels and hidden values on tiles that are not due still hold. Due ones just beyond the rows do not.
-            level = (number, columns, levels[number].step * STRIDE)
-            draws = _cover(
-                due, tile, since, level, max(top - _DRAW_MARGIN, 0), min(bottom + _DRAW_MARGIN, rows), drawn, draws
-            )
-            scans = _cover(due, tile, since, level, top, min(bottom + REACH, rows), scanned, scans)
+            first, last = max(top - _BUILD_MARGIN, 0), min(bottom + _BUILD_MARGIN, rows)
+            builds += _cover(due, levels, number, first, last, built[builds:])
+            scans += _cover(due, levels, number, top, min(bottom + REACH, rows), scanned[scans:])
         start, stop = start - columns * rows, stop - columns * rows
-    return drawn[:draws], scanned[:scans]
+    return built[:builds], scanned[:scans]
 
 
 @kernel
-def _cover(
-    due: np.ndarray,
-    tile: int,
-    since: float,
-    level: tuple[int, int, float],
-    top: int,
-    bottom: int,
-    areas: np.ndarray,
-    count: int,
-) -> int:
-    """Append areas over the cells from row `top` to `bottom` that are on or beside a due tile."""
-    number, columns, cell = level
-    wanted = np.empty(due.shape[1], np.bool_)
+def _cover(due: _DueTiles, levels: np.ndarray, number: int, top: int, bottom: int, areas: np.ndarray) -> int:
+    """Write areas over a level's cells from row `top` to `bottom` that are on or beside a due tile, and count them."""
+    columns, cell, tile, count = levels[number].columns, levels[number].step * STRIDE, due.size, 0
+    wanted = np.empty(due.times.shape[1], np.bool_)
     for band in range(top // _BAND * _BAND, bottom, _BAND):
-        low, high = _tiles(band * cell, (band + _BAND) * cell, tile, len(due))
+        low, high = _tiles(band * cell, (band + _BAND) * cell, tile, len(due.times))
         for x in range(len(wanted)):
             wanted[x] = False
         for y in range(low, high):
             for x in range(len(wanted)):
-                wanted[x] |= due[y, x] > since
+                wanted[x] |= due.times[y, x] > due.since
         first = count
         for x in range(len(wanted)):
             if not wanted[x]:

@@ -1,11 +1,11 @@
-"""Prints the vector path, and a digest of every stage's result on a fixed scene. Needs no test library."""
+"""Prints the vector path, and a digest of the cascade's and the tracker's results. Needs no test library."""
 
 import hashlib
 import sys
 
 import numpy as np
 
-from facesieve import Detector
+from facesieve import Detector, Tracker
 from facesieve.detector.frames import as_frame
 from facesieve.detector.simd import PATH
 
@@ -16,7 +16,20 @@ def fingerprint(image):
     scene, counts = cascade.scene(as_frame(image)), []
     found = cascade.search(scene, lambda _, rows: counts.append(len(rows)))
     digest = hashlib.sha256(scene.pyramid.pixels.tobytes() + scene.pyramid.hidden.tobytes()).hexdigest()
-    return f"{digest} {counts} {found.astype(float).round(2).tolist()}"
+    return f"{digest} {counts} {found.astype(float).round(2).tolist()} {tracked(image)}"
+
+
+def tracked(image):
+    """A pan, a blackout of half the picture and a cut, which between them reach each of the tracker's kernels."""
+    frames = [np.roll(image, 3 * number, axis=1) for number in range(24)]
+    for frame in frames[6:10]:
+        frame[:, : frame.shape[1] // 2] = 0
+    frames[20:] = [frame[:, ::-1] for frame in frames[20:]]
+    tracker, results = Tracker(), []
+    for number, frame in enumerate(frames):
+        faces = tracker.update(frame, number / 30)
+        results.append((tracker.cut, len(tracker.survivors), faces.ids.tolist(), faces.boxes.round().tolist()))
+    return results
 
 
 if __name__ == "__main__":
