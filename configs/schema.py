@@ -32,6 +32,7 @@ class Tracking(Section):
     levels_per_octave: float = Field(default=1.5, ge=1, le=6)
     pass_share: float = Field(default=0.45, gt=0, le=1)
     remember_for: float = Field(default=2.5, ge=0)
+    identify_every: float = Field(default=3, ge=0)
 
 
 class Config(Section):

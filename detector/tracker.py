@@ -2,6 +2,7 @@
 
 import math
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +14,18 @@ from .cascade.modules import Scene
 from .cascade.modules.context import Context
 from .cascade.suppression import final_nms
 from .cascade.thresholds import PASS_ALL, logit_of
+from .descriptors import Embedder
 from .detector import FaceFinder
 from .faces import Faces
 from .frames import ImageLike, as_frame
-from .results import as_faces
+from .results import unpack
 from .simd import kernel, load, store
 from .tracking import tracks
 from .tracking.appearance import appearances_of
 from .tracking.association import associate
+from .tracking.grouping import Grouping
+from .tracking.people import People
+from .tracking.sampling import choose_samples
 from .tracking.schedule import Schedule
 from .user_module import UserModule
 
@@ -34,9 +39,18 @@ class Tracker(FaceFinder):
 
     Attributes:
         cut: whether the latest frame began a new shot.
+        keep_history: set this to keep every track for `regroup`, in place of the latest 2,000. `reset` leaves it.
     """
 
-    def _prepare(self) -> None:
+    def __init__(self, preset: str = "balanced", *, people: bool = False, **options: Any) -> None:
+        """
+        Args:
+            people: also give each face a person number, which lasts through cuts and absences.
+            options: as for `Detector`.
+        """
+        super().__init__(preset, **options)
+        self.keep_history = False
+        self._people_embedder = Embedder(self._model) if people else None
         tracking = self.config.tracking
         # The search between full searches can be thinner, since it comes by again and again.
         self._partial_cascade = self.cascade.thinned(tracking.levels_per_octave, tracking.pass_share)
@@ -52,6 +66,7 @@ class Tracker(FaceFinder):
         self._schedule: Schedule | None = None
         self._tracks, self._survivors = np.zeros(0, tracks.TRACK), _NOTHING
         self._last_id, self._seconds = 0, 0.0
+        self._people = People(self._people_embedder) if self._people_embedder else None
 
     @property
     def survivors(self) -> np.ndarray:
@@ -79,12 +94,47 @@ class Tracker(FaceFinder):
         if len(found) or len(unmatched):
             self._associate(frame, np.concatenate([found, unmatched]), predictions, first or self.cut)
 
-        min_score, memory = self.config.min_score, tracking.remember_for
-        report = tracks.report(self._tracks, logit_of(min_score), self._last_id, memory)
+        return self._described(self._report(frame), frame)
+
+    def find_person(self, embedding: np.ndarray) -> int:
+        """The number, as `update` gives it, of the person seen so far who matches an embedding, or 0."""
+        return self._require_people().find(embedding)
+
+    def regroup(self) -> Grouping:
+        """Group the tracks so far into people afresh, with hindsight. Its numbers are not those that `update` gave."""
+        people = self._require_people()
+        return Grouping(people.history.values(), people.embedder.threshold)
+
+    def _require_people(self) -> People:
+        if self._people is None:
+            raise ConfigError("this tracker does not tell people apart; make it with Tracker(people=True)")
+        return self._people
+
+    def _report(self, frame: np.ndarray) -> Faces:
+        memory = self.config.tracking.remember_for
+        report = tracks.report(self._tracks, logit_of(self.config.min_score), self._last_id, memory)
         self._last_id = report.last_id
+        faces, shown = unpack(report.candidates, frame, 0.0, report.ids)
+        if self._people:
+            faces = self._identify(self._people, frame, faces, report.rows[shown])
         if report.any_expired:
             self._tracks = self._tracks[self._tracks["time_unseen"] <= memory]
-        return self._described(as_faces(report.candidates, frame, 0.0, report.ids), frame)
+        return faces
+
+    def _identify(self, people: People, frame: np.ndarray, faces: Faces, rows: np.ndarray) -> Faces:
+        """With person numbers, and a new ID for a track that turns out to have slid on to someone else."""
+        ids = self._tracks["id"][rows]
+        people.advance(ids.tolist(), self.keep_history)
+        if samples := choose_samples(self._tracks, rows, self.config.tracking.identify_every):
+            embeddings = people.embedder(frame, faces.landmarks[[sample.place for sample in samples]])
+            for (place, row, quality), embedding in zip(samples, embeddings, strict=True):
+                if people.is_someone_else(int(ids[place]), embedding, quality):
+                    self._last_id += 1
+                    people.split(int(ids[place]), self._last_id)
+                    tracks.restart(self._tracks, row, self._last_id)
+                    ids[place] = self._last_id
+                people.add_sample(int(ids[place]), embedding, quality)
+        return Faces(faces.boxes, faces.scores, faces.landmarks, ids, faces.angles, people=people.numbers())
 
     def _advance(self, seconds: float) -> float:
         if not (isinstance(seconds, float | Real) and math.isfinite(seconds)):

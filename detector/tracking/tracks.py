@@ -24,6 +24,11 @@ TRACK = np.dtype(
         ("visible", "?"),
         ("confidence", "f8"),  # the best recent logit
         ("id", "i8"),  # 0 until it is first reported
+        # Of the samples that were embedded to tell who it is.
+        ("samples", "i8"),
+        ("time_unsampled", "f8"),
+        ("best_quality", "f4"),
+        ("sampled_appearance", "f4", APPEARANCE_SIZE),
     ],
     align=True,
 )
@@ -48,6 +53,7 @@ _DUPLICATE_OVERLAP = 0.5  # the overlap from which two detections are of one fac
 class Report(NamedTuple):
     candidates: np.ndarray
     ids: np.ndarray
+    rows: np.ndarray
     last_id: int
     any_expired: bool
 
@@ -66,6 +72,7 @@ def predict(tracks: np.ndarray, elapsed: float) -> np.ndarray:
         recent = track.visible or (track.id > 0 and track.time_unseen < _PROBE_FOR)
         velocity = track.velocity if track.visible else track.mean_velocity
         track.time_unseen += elapsed
+        track.time_unsampled += elapsed
         track.confidence -= _CONFIDENCE_DECAY * elapsed
         track.visible = False
         # A resting face is cropped in the same place each time, so that its box has no cause to shake.
@@ -191,12 +198,13 @@ def untracked(candidates: np.ndarray, tracks: np.ndarray) -> np.ndarray:
 @kernel
 def report(tracks: np.ndarray, floor: float, last_id: int, remember_for: float) -> Report:
     """Choose the visible tracks whose logit reaches `floor`, and number those that have no ID yet."""
-    smoothed, ids, count, expired = (
+    smoothed, rows, count, expired = (
         np.empty((len(tracks), COLUMNS), np.float32),
         np.empty(len(tracks), np.int64),
         0,
         False,
     )
+    ids = np.empty_like(rows)
     for row in range(len(tracks)):
         track = tracks[row]
         expired |= track.time_unseen > remember_for
@@ -204,9 +212,16 @@ def report(tracks: np.ndarray, floor: float, last_id: int, remember_for: float) 
             if track.id == 0:
                 track.id = last_id = last_id + 1
             store(smoothed, count * COLUMNS, load(track.smoothed, 0))
-            ids[count] = track.id
+            ids[count], rows[count] = track.id, row
             count += 1
-    return Report(smoothed[:count], ids[:count], last_id, expired)
+    return Report(smoothed[:count], ids[:count], rows[:count], last_id, expired)
+
+
+def restart(tracks: np.ndarray, row: int, new_id: int) -> None:
+    """Make a track that has slid on to someone else that person's own."""
+    track = tracks[row]
+    track["id"], track["samples"], track["best_quality"] = new_id, 1, 0
+    track["mean_appearance"] = track["latest_appearance"]
 
 
 def rescale(tracks: np.ndarray, across: float, down: float) -> None:

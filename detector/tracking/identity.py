@@ -1,0 +1,81 @@
+"""What is kept of a track to tell who it is: its mean embedding, and the frames that it was in."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+Threshold = Callable[[float], float]  # the similarity that a given share of pairs of strangers exceeds
+
+_MOST_SPANS = 256  # for each track, so that one that never ends does not grow
+_FULL_EVIDENCE = 3.0  # in samples of the best quality. More of one track says little that is new
+_MATCH_RATE, _SURE_RATE = 0.01, 0.001  # chances that a stranger is taken for one of the people known
+_FEWEST_PEOPLE = 5
+
+
+class Span(NamedTuple):
+    """Of frame numbers, with both ends included."""
+
+    first: int
+    last: int
+
+
+@dataclass(slots=True, eq=False)
+class Identity:
+    """
+    Attributes:
+        total: the sum of its embeddings, each weighted by its quality.
+        weight: the sum of those weights.
+        visible: the spans in which it was reported.
+        verified: the spans from one sample to another that agree with the rest of the track.
+    """
+
+    track_id: int
+    total: np.ndarray
+    weight: float = 0.0
+    best_quality: float = 0.0
+    person: int = 0
+    visible: list[Span] = field(default_factory=list)
+    verified: list[Span] = field(default_factory=list)
+
+    @property
+    def embedding(self) -> np.ndarray:
+        return self.total / max(float(np.sqrt(self.total @ self.total)), 1e-12)
+
+    @property
+    def evidence(self) -> float:
+        """Many poor samples do not add up to a good one."""
+        return min(self.weight, _FULL_EVIDENCE * self.best_quality)
+
+    def add(self, embedding: np.ndarray, quality: float) -> None:
+        self.total = self.total + quality * embedding
+        self.weight, self.best_quality = self.weight + quality, max(self.best_quality, quality)
+
+    def show_from(self, frame: int, until: int) -> None:
+        """With too many spans, the first gap is closed, which can only keep two tracks apart."""
+        self.visible.append(Span(frame, until))
+        if len(self.visible) > _MOST_SPANS:
+            self.visible[:2] = [Span(self.visible[0].first, self.visible[1].last)]
+
+    def verify(self, frame: int, longest_gap: int) -> None:
+        """Join this frame to the last one verified, if that is recent and the face has not been lost since."""
+        if self.verified and self.verified[-1].last >= max(frame - longest_gap, self.visible[-1].first):
+            self.verified[-1] = Span(self.verified[-1].first, frame)
+        else:
+            self.verified = [*self.verified[1 - _MOST_SPANS :], Span(frame, frame)]
+
+
+def meets(spans: list[Span], others: Iterable[Span]) -> bool:
+    """Whether any frame is in both. `spans` are in order, and do not overlap."""
+    for other in others:
+        after = bisect_left(spans, other.first, key=lambda span: span.last)
+        if after < len(spans) and spans[after].first <= other.last:
+            return True
+    return False
+
+
+def match_threshold(threshold: Threshold, people: int, sure: bool = False) -> float:
+    """The more people there are, the likelier a stranger is to resemble one, and so the higher this is."""
+    return threshold((_SURE_RATE if sure else _MATCH_RATE) / max(people, _FEWEST_PEOPLE))
