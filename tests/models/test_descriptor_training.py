@@ -17,7 +17,11 @@ torch = pytest.importorskip("torch", reason="training needs the train extra")
 
 from facesieve.models.training.descriptors import fitting  # noqa: E402
 from facesieve.models.training.descriptors.chips import NOBODY, collect_labels  # noqa: E402
-from facesieve.models.training.descriptors.embedding import fit_projection, pair_similarities  # noqa: E402
+from facesieve.models.training.descriptors.embedding import (  # noqa: E402
+    levelled_directions,
+    pair_similarities,
+    within_person_whitener,
+)
 from facesieve.models.training.descriptors.pipeline import fittings, train_descriptors  # noqa: E402
 from facesieve.models.training.descriptors.recipe import load_descriptor_recipe  # noqa: E402
 
@@ -109,9 +113,18 @@ def test_roll_is_counted_from_the_landmarks_and_a_person_is_held_out_whole(image
 def test_the_projection_discounts_what_varies_within_a_person():
     rng, people = np.random.default_rng(0), np.arange(400) // 4
     outputs = rng.normal(size=(100, 16))[people] + rng.normal(size=(400, 16)) * np.repeat([3, 0.1], [4, 12]) + 5
-    centre, projection = fit_projection(outputs, people, RECIPE.embedding.model_copy(update={"whitening": 0.9}))
-    plain, projected = (unit_vectors(each) for each in (outputs - centre, (outputs - centre) @ projection))
-    assert pair_similarities(plain, people)[0].mean() < 0.5 < 0.7 < pair_similarities(projected, people)[0].mean()
+    outputs -= outputs.mean(axis=0)
+    plain, whitened = (unit_vectors(each) for each in (outputs, outputs @ within_person_whitener(outputs, people, 0.9)))
+    assert pair_similarities(plain, people)[0].mean() < 0.5 < 0.7 < pair_similarities(whitened, people)[0].mean()
+
+
+def test_levelling_keeps_the_members_of_a_group_apart():
+    strangers = np.random.default_rng(0).normal(size=(2000, 32))
+    strangers[:200, 0] += 7
+    strangers -= strangers.mean(axis=0)
+    plain, levelled = (unit_vectors(strangers[:200] @ levelled_directions(strangers, 24, count)) for count in (0, 4))
+    assert levelled.shape == (200, 24)
+    assert np.mean(levelled @ levelled.T) < 0.15 < 0.5 < np.mean(plain @ plain.T)
 
 
 def test_faces_without_a_person_are_strangers():

@@ -21,7 +21,8 @@ from .rendering import Batch
 log = logging.getLogger("facesieve")
 
 FALSE_MATCH_RATES = (1e-5, 1e-4, 1e-3, 1e-2, 1e-1)
-_MOST_PROJECTED = 30_000  # training faces that set the projection
+_LOWEST_LEVEL = 1 / 8  # of the strongest direction's variance
+_MOST_PROJECTED = 20_000  # training faces that set each part of the projection
 _MOST_COMPARED = 5_000  # held-out faces, each of which is compared with every other
 
 
@@ -43,9 +44,7 @@ class EmbeddingFitting(Fitting):
         return 1 - functional.cosine_similarity(outputs, self.targets[rows]).mean()
 
     def export(self) -> Weights:
-        rows = self._some(self.training, _MOST_PROJECTED)
-        centre, projection = fit_projection(self.outputs(rows), self.labels.people[rows], self.step)
-
+        centre, projection = self._projection()
         rows = self._some(self.held_out, _MOST_COMPARED)
         embeddings = unit_vectors((self.outputs(rows) - centre) @ projection)
         same, strangers = pair_similarities(embeddings, self.labels.people[rows])
@@ -58,6 +57,20 @@ class EmbeddingFitting(Fitting):
 
     def outputs(self, rows: np.ndarray) -> np.ndarray:
         return np.mean(self.predict(rows), axis=0)
+
+    def _projection(self) -> tuple[np.ndarray, np.ndarray]:
+        """The centre of the outputs, and the matrix that makes embeddings of them."""
+        rows = self._some(self.training, _MOST_PROJECTED)
+        whitener = within_person_whitener(self.outputs(rows), self.labels.people[rows], self.step.whitening)
+
+        rows = self.random(6).permutation(self.training)
+        people = self.labels.people[rows]
+        one_each = people == NOBODY
+        one_each[np.unique(people, return_index=True)[1]] = True
+        strangers = self.outputs(rows[one_each][:_MOST_PROJECTED])
+        centre = strangers.mean(axis=0)
+        directions = levelled_directions((strangers - centre) @ whitener, self.step.dimensions, self.step.levelled)
+        return centre, (whitener @ directions).astype(np.float32)
 
     def _some(self, rows: np.ndarray, most: int) -> np.ndarray:
         """Up to `most` of `rows`: whole people in a random order, and then faces that have no `person`."""
@@ -75,18 +88,24 @@ class EmbeddingFitting(Fitting):
         return stack
 
 
-def fit_projection(outputs: np.ndarray, people: np.ndarray, step: EmbeddingStep) -> tuple[np.ndarray, np.ndarray]:
-    """The centre of `outputs`, and a matrix onto the directions that best tell people apart.
-
-    This is within-class covariance normalisation: directions in which one person's pictures differ count for less.
-    """
-    centre, size = outputs.mean(axis=0), outputs.shape[1]
-    within = _covariance(outputs - _person_means(outputs, people))
+def within_person_whitener(outputs: np.ndarray, people: np.ndarray, strength: float) -> np.ndarray:
+    """A matrix under which the directions in which one person's pictures differ count for less."""
+    size, within = outputs.shape[1], _covariance(outputs - _person_means(outputs, people))
     scale = np.trace(within) / size or 1.0
-    variances, directions = np.linalg.eigh(step.whitening * within / scale + (1 - step.whitening + 1e-4) * np.eye(size))
-    whitener = directions / np.sqrt(variances)
-    strongest = np.linalg.eigh(_covariance((outputs - centre) @ whitener))[1][:, ::-1][:, : step.dimensions]
-    return centre, (whitener @ strongest).astype(np.float32)
+    variances, directions = np.linalg.eigh(strength * within / scale + (1 - strength + 1e-4) * np.eye(size))
+    return directions / np.sqrt(variances)
+
+
+def levelled_directions(strangers: np.ndarray, dimensions: int, levelled: int) -> np.ndarray:
+    """A matrix onto the directions in which centred `strangers` differ most, with the first few weakened to the next.
+
+    Those few are such things as ancestry, sex and age, which would make all the members of a group look alike.
+    """
+    variances, directions = np.linalg.eigh(_covariance(strangers))
+    variances, directions = variances[::-1][:dimensions].clip(1e-12), directions[:, ::-1][:, :dimensions]
+    # A small set has few real directions, and levelling down to the rest would leave only noise.
+    level = max(variances[: levelled + 1][-1], variances[0] * _LOWEST_LEVEL)
+    return directions * np.minimum(1, level / variances)
 
 
 def pair_similarities(embeddings: np.ndarray, people: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

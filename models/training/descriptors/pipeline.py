@@ -13,7 +13,7 @@ from .fitting import Fitting
 from .pose import PoseFitting
 from .recipe import DescriptorRecipe, load_descriptor_recipe
 
-_AFTER_DESCENT = {"dimensions", "whitening"}  # keys that can change without training again
+_AFTER_DESCENT = {"dimensions", "levelled", "whitening"}  # keys that can change without training again
 
 
 def train_descriptors(

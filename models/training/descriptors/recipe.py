@@ -34,6 +34,7 @@ class DescriptorStep(Section):
 class EmbeddingStep(DescriptorStep):
     person_share: float = Field(ge=0, le=1)
     dimensions: PositiveInt
+    levelled: int = Field(ge=0)
     whitening: float = Field(ge=0, le=1)
 
 

@@ -19,4 +19,5 @@ embedding:
   damaged: 0.35
   person_share: 0.4
   dimensions: 128
+  levelled: 20
   whitening: 0.7
