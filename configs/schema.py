@@ -40,6 +40,7 @@ class Config(Section):
     min_face: float = Field(ge=8, le=10_000)
     min_score: float = Field(ge=0, le=1)
     levels_per_octave: float = Field(default=3, ge=1, le=6)
+    turned_share: float = Field(default=1, gt=0, le=1)
     prenetwork: Prenetwork
     modules: tuple[str, ...] = Field(min_length=1)
     stages: dict[str, Stage]

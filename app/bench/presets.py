@@ -3,15 +3,14 @@
 import time
 from collections import Counter
 from collections.abc import Sized
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...detector.cascade.pyramid import count_windows
 from ...detector.detector import Detector
 from ...detector.frames import as_frame
-from ...detector.tracker import Tracker
+from ..settings import DetectorSettings
 from .clip import Size
 from .contestant import DETECT, TRACK, Runner
 from .results import Stage
@@ -19,14 +18,17 @@ from .results import Stage
 
 @dataclass(frozen=True)
 class Preset:
-    name: str
-    settings: dict[str, Any]
+    settings: DetectorSettings
+
+    @property
+    def name(self) -> str:
+        return self.settings.preset
 
     def detector(self, threads: int) -> Detector:
-        return Detector(self.name, threads=threads, **self.settings)
+        return replace(self.settings, threads=threads).detector()
 
     def runners(self, size: Size, threads: int) -> dict[str, Runner]:
-        detector, tracker = self.detector(threads), Tracker(self.name, threads=threads, **self.settings)
+        detector, tracker = self.detector(threads), replace(self.settings, threads=threads).tracker()
         return {DETECT: lambda image, _: detector.detect(image), TRACK: tracker.update}
 
 

@@ -1,7 +1,7 @@
 """`facesieve bench`."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -61,8 +61,7 @@ def bench(
     for width, height in sizes:
         check_size(f"{width}x{height}", width, height)
     plotter = PlotWriter(plot) if plot else None
-    tuning = {name: getattr(search, name) for name in options.search_tuning}
-    ours = [Preset(preset, tuning) for preset in dict.fromkeys(presets)]
+    ours = [Preset(replace(search, preset=preset)) for preset in dict.fromkeys(presets)]
     others, notes = peers(against) if against else ([], [])
     with reading.open(name) as source:
         check_destinations([plot], [source.path, against, *search.files], force)

@@ -55,9 +55,10 @@ class Cascade:
         self.config, self.model, self.threads, self.any_angle = config, model, threads, any_angle
         # glibc keeps twice the largest block yet freed. With less, each frame's buffers would be paged in afresh.
         np.empty(_LARGEST_BLOCK, np.uint8)
-        weights = self._weights("prenetwork")
+        self._scaled = config.with_passes_scaled(config.turned_share) if any_angle else config
+        weights, prenetwork = self._weights("prenetwork"), self._scaled.prenetwork
         self._prenetwork = pack_prenetwork(weights)
-        self._thresholds = thresholds_by_size(weights, config.prenetwork.passes, config.prenetwork.leniency)
+        self._thresholds = thresholds_by_size(weights, prenetwork.passes, prenetwork.leniency)
         self._listed = config.modules if modules is None else modules
         self.modules = [(each, self.module(each)) if isinstance(each, str) else ("own", each) for each in self._listed]
 
@@ -67,7 +68,7 @@ class Cascade:
         return Cascade(config, self.model, any_angle=self.any_angle, modules=self._listed)
 
     def module(self, name: str) -> Module:
-        stage = self.config.stages[name]
+        stage = self._scaled.stages[name]
         return build_module(self._weights(stage.network or name), stage)
 
     def scene(self, frame: np.ndarray) -> Scene:

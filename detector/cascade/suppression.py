@@ -18,6 +18,7 @@ class _Limits(NamedTuple):
     overlap: float
     nested: float
     angle: float
+    reach: float  # how far from a box's centre, in its widths and heights, that of one which it suppresses can lie
 
 
 class _Grid(NamedTuple):
@@ -36,7 +37,8 @@ def weighted_nms(candidates: np.ndarray, most_overlap: float) -> np.ndarray:
     The rows keep their order, or for a large frame go strip by strip, so that the next module does not read at random.
     """
     if len(candidates) <= 2 * _STRIP_ROWS:
-        return _suppressed(candidates, _Limits(most_overlap, np.inf, _SAME_ANGLE), best_first=False)
+        reach = min((1 - most_overlap) / (2 * most_overlap), 0.5)
+        return _suppressed(candidates, _Limits(most_overlap, np.inf, _SAME_ANGLE, reach), best_first=False)
     # Twins on either side of a strip's edge are left to the next stage.
     downwards = candidates[:, Y].argsort()
     strips = np.array_split(downwards, len(candidates) // _STRIP_ROWS)
@@ -45,7 +47,7 @@ def weighted_nms(candidates: np.ndarray, most_overlap: float) -> np.ndarray:
 
 def final_nms(candidates: np.ndarray) -> np.ndarray:
     """One box for each face, best first."""
-    return _suppressed(candidates, _Limits(MOST_OVERLAP, MOST_NESTED, np.inf), best_first=True)
+    return _suppressed(candidates, _Limits(MOST_OVERLAP, MOST_NESTED, np.inf, 0.5), best_first=True)
 
 
 def _suppressed(candidates: np.ndarray, limits: _Limits, best_first: bool) -> np.ndarray:
@@ -67,8 +69,8 @@ def _sort_keys(candidates: np.ndarray) -> np.ndarray:
 
 @kernel
 def _suppress(candidates: np.ndarray, keys: np.ndarray, limits: _Limits, best_first: bool) -> np.ndarray:
-    # Each kept box is listed in the grid cells that it covers, so the work grows with the count, not its square.
-    grid = _grid_over(candidates)
+    # Each kept box is listed in the grid cells that it reaches, so the work grows with the count, not its square.
+    grid = _grid_over(candidates, limits.reach)
     latest_entry = np.zeros(grid.columns * grid.rows, np.int64)
     entries = [(0, 0)]  # a kept row, and the entry before it in the same cell; entry 0 ends a list
     means, weights = np.empty_like(candidates), np.zeros(len(candidates), np.float32)
@@ -84,7 +86,7 @@ def _suppress(candidates: np.ndarray, keys: np.ndarray, limits: _Limits, best_fi
         if not entry:
             store(means, row * COLUMNS, load(candidates, row * COLUMNS))
             weights[row] = 1
-            across, down = candidates[row, WIDTH] / 2, candidates[row, HEIGHT] / 2
+            across, down = candidates[row, WIDTH] * limits.reach, candidates[row, HEIGHT] * limits.reach
             left, top = _cell_at(grid, candidates[row, X] - across, candidates[row, Y] - down)
             right, bottom = _cell_at(grid, candidates[row, X] + across, candidates[row, Y] + down)
             for line in range(top, bottom + 1):
@@ -101,13 +103,13 @@ def _suppress(candidates: np.ndarray, keys: np.ndarray, limits: _Limits, best_fi
 
 
 @inlined
-def _grid_over(candidates: np.ndarray) -> _Grid:
+def _grid_over(candidates: np.ndarray, reach: float) -> _Grid:
     left, top, right, bottom, narrowest = np.inf, np.inf, -np.inf, -np.inf, np.inf
     for row in range(len(candidates)):
         left, right = min(left, candidates[row, X]), max(right, candidates[row, X])
         top, bottom = min(top, candidates[row, Y]), max(bottom, candidates[row, Y])
         narrowest = min(narrowest, candidates[row, WIDTH])
-    cell = max(2 * narrowest, np.sqrt((right - left) * (bottom - top) / len(candidates)), 1.0)
+    cell = max(3 * reach * narrowest, np.sqrt((right - left) * (bottom - top) / len(candidates)), 1.0)
     return _Grid(left, top, cell, int((right - left) / cell) + 1, int((bottom - top) / cell) + 1)
 
 

@@ -129,8 +129,9 @@ def _read_weights(archive: Mapping[str, np.ndarray], name: str, stage: dict) -> 
             raise ValueError(f"a layer of {name} has arrays of different sizes")
         if layer.kernel.dtype != np.int8:
             raise ValueError(f"a layer of {name} is not of 8-bit integers")
-    numbers = [calibration, list(stage["settings"].values()), *arrays.values()]
-    if not all(np.isfinite(each).all() for each in (*numbers, *((layer.scale, layer.bias) for layer in layers))):
+    numbers: list = [calibration, list(stage["settings"].values()), *arrays.values()]
+    numbers += [[layer.scale, layer.bias] for layer in layers]
+    if not all(np.isfinite(each).all() for each in numbers):
         raise ValueError(f"{name} holds a number that is not finite")
     if not len(calibration) or (np.diff(calibration[:, 0], prepend=0) < 0).any():
         raise ValueError(f"the calibration of {name} is empty or out of order")

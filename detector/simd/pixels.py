@@ -28,7 +28,7 @@ def even_pixels(_: Any, low: Any, high: Any) -> Emitter:
     """Every second three-byte pixel of two vectors, from the first: `EVEN_PIXELS` of them, and a byte to spare."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        sides = (builder.bitcast(side, _BYTES) for side in arguments)
-        return builder.bitcast(shuffle(builder, *sides, lanes=(i + i // 3 * 3 for i in range(VECTOR))), INT_LANES)
+        first, second = (builder.bitcast(side, _BYTES) for side in arguments)
+        return builder.bitcast(shuffle(builder, first, second, (i + i // 3 * 3 for i in range(VECTOR))), INT_LANES)
 
     return INTS(INTS, INTS), emit

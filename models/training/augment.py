@@ -7,13 +7,15 @@ import numpy as np
 from ...detector.cascade.candidates import COLUMNS, HEIGHT, LANDMARKS, LOGIT, WIDTH, X, Y
 from ...detector.cascade.crops import normalise, sample
 from ...detector.cascade.modules.experts import GATE, MIRRORED_LANDMARKS
-from ...detector.simd import WORD, kernel
+from ...detector.cascade.resampling import prefetch_bytes
+from ...detector.simd import WORD, inlined, kernel
 from .chance import sometimes
 from .damage import damage
 from .examples import BACKGROUND
 from .pages import Pages
 
 MOST_TINT = 32.0
+_LARGEST_PREFETCH = 64
 _TINY = 18  # a face size, in pixels
 _POSE_BOUNDS = (0.18, 0.5)  # the nose's offset from between the eyes, in eye distances: frontal, turned, profile
 _WIDE_TILT = np.radians(50)  # a quarter turn's share of the circle, and some overlap
@@ -131,6 +133,18 @@ def _sample_all(
     crops: np.ndarray,
 ) -> None:
     for item in range(len(crops)):
+        ahead = min(item + 1, len(crops) - 1)
+        _prefetch_crop(
+            pixels[pages[ahead]], centres[ahead], np.hypot(axes[ahead, 0, 0], axes[ahead, 0, 1]) * pattern[0, -1]
+        )
         (left, top, right, bottom), (a, b), (c, d) = bounds[item], axes[item, 0], axes[item, 1]
         centre = centres[item, 0], centres[item, 1]
         sample(pixels[pages[item]], (left, top, right, bottom), pattern, centre, (a, b, c, d), crops[item], 0)
+
+
+@inlined
+def _prefetch_crop(page: np.ndarray, centre: np.ndarray, reach: float) -> None:
+    """The pages are far larger than any cache, so each row would else be waited for in turn."""
+    radius = int(min(reach, _LARGEST_PREFETCH)) + 1
+    for y in range(int(centre[1]) - radius, int(centre[1]) + radius):
+        prefetch_bytes(page, (y * page.shape[1] + int(centre[0]) - radius) * 3, 6 * radius)

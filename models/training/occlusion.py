@@ -26,9 +26,8 @@ class _Kind(NamedTuple):
     is_head: bool = False
 
 
-_PATCH = _Kind(0.08, (-0.6, 0.6), (-0.6, 0.6), (0.12, 0.35), (0.12, 0.35))
-_HARSH_KINDS = (
-    _PATCH,
+_KINDS = (
+    _Kind(0.08, (-0.6, 0.6), (-0.6, 0.6), (0.12, 0.35), (0.12, 0.35)),  # a hand, or anything else
     _Kind(0.04, (-0.1, 0.1), (0.55, 0.68), (0.5, 0.8), (0.5, 0.6), flatness=(0, 1.3)),  # a scarf or a mask
     _Kind(0.025, (-0.1, 0.1), (-0.2, -0.08), (0.45, 0.7), (0.1, 0.24), (0.5, 1.2), (0.5, 1.3)),  # a visor
     _Kind(0.02, (-0.1, 0.1), (-0.65, -0.5), (0.55, 0.8), (0.35, 0.5), flatness=(0, 1.3)),  # a helmet or a brim
@@ -45,7 +44,8 @@ def occlude(
     crops: np.ndarray, pattern: np.ndarray, columns: int, spared: np.ndarray, rng: np.random.Generator, harsh: bool
 ) -> None:
     """Lay ovals, filled from other crops or with a colour, over some of `crops`, which are rows of BGR words."""
-    kinds, (count, points) = _HARSH_KINDS if harsh else (_PATCH,), (len(crops), pattern.shape[1])
+    kinds = _KINDS if harsh else _KINDS[:1]
+    count, points = len(crops), pattern.shape[1]
     chosen = np.searchsorted(np.cumsum([kind.chance for kind in kinds]), rng.random(count))
     covered = np.flatnonzero((chosen < len(kinds)) & ~spared)
     low, high = np.array([kind[1:-1] for kind in kinds])[chosen[covered]].T

@@ -99,4 +99,4 @@ def _refit(outputs: np.ndarray, batch: np.ndarray, item: int, decoding: Decoding
 
 @inlined
 def _within_one(value: float) -> float:
-    return min(max(value, np.float32(-1)), np.float32(1))
+    return np.minimum(np.maximum(value, np.float32(-1)), np.float32(1))
