@@ -41,6 +41,7 @@ class Config(Section):
     min_score: float = Field(ge=0, le=1)
     levels_per_octave: float = Field(default=3, ge=1, le=6)
     turned_share: float = Field(default=1, gt=0, le=1)
+    lone_penalty: float = Field(default=0, ge=0, le=4)
     prenetwork: Prenetwork
     modules: tuple[str, ...] = Field(min_length=1)
     stages: dict[str, Stage]

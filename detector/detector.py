@@ -9,7 +9,6 @@ import numpy as np
 from ..configs.loading import load_config
 from ..errors import ConfigError
 from .cascade.cascade import Cascade
-from .cascade.suppression import final_nms
 from .descriptors import Embedder, PoseEstimator
 from .faces import Faces
 from .frames import ImageLike, as_frame
@@ -52,15 +51,11 @@ class FaceFinder:
             raise ConfigError("modules must be a list of the names of stages and of functions")
         names = None if modules is None else [each for each in modules if isinstance(each, str)]
         self.config = load_config(preset, config, min_face=min_face, min_score=min_score, modules=names)
-        stages = modules and [each if isinstance(each, str) else UserModule(each) for each in modules]
+        stages = [each if isinstance(each, str) else UserModule(each) for each in modules or self.config.modules]
         self._model = shared_model(SHIPPED if model is None else model)
         self.cascade = Cascade(self.config, self._model, threads, any_angle, stages)
         self._embedder = Embedder(self._model) if embed else None
         self._pose_estimator = PoseEstimator(self._model) if pose else None
-        self._prepare()
-
-    def _prepare(self) -> None:
-        """A subclass's own set-up, so that it need not repeat the arguments."""
 
     def _described(self, faces: Faces, frame: np.ndarray) -> Faces:
         """With the embeddings and poses that were asked for."""
@@ -81,5 +76,5 @@ class Detector(FaceFinder):
     def detect(self, image: ImageLike, *, rgb: bool = False) -> Faces:
         """The faces, best first, in a PIL image, a file, or a uint8 array that is grey, BGR or, with `rgb`, RGB."""
         frame = as_frame(image, rgb)
-        found = self.cascade.search(self.cascade.scene(frame))
-        return self._described(as_faces(final_nms(found), frame, self.config.min_score), frame)
+        found = self.cascade.finish(frame, self.cascade.search(self.cascade.scene(frame)))
+        return self._described(as_faces(found, frame, self.config.min_score), frame)

@@ -9,17 +9,19 @@ import numpy as np
 from ...configs.schema import Config
 from ...errors import ConfigError
 from ..nn.model_file import Model, Weights
-from .candidates import LOGIT
+from .candidates import COLUMNS, LOGIT
 from .mipmap import build_mipmap
 from .modules import Module, Scene, build_module
 from .prenetwork import pack_prenetwork, scan
+from .prior import penalise_lone_faces
 from .pyramid import REACH, Pyramid, build_levels, count_windows, empty_pyramid, in_bands, whole_levels
-from .suppression import weighted_nms
+from .suppression import final_nms, weighted_nms
 from .threads import map_in_threads
 from .thresholds import logit_of, thresholds_by_size
 
 Observer = Callable[[str, np.ndarray], None]
 _LARGEST_BLOCK = 16 << 20
+_NOBODY = np.empty((0, COLUMNS), np.float32)
 _BAND = 8  # rows of cells that a thread takes at least
 
 
@@ -114,6 +116,13 @@ class Cascade:
             judge = partial(module.judge, scene, thresholds=module.thresholds)
             parts += map_in_threads(judge, candidates, self.threads if module.shares_work else 1)
         return weighted_nms(_joined(parts), stage.overlap)
+
+    def finish(self, frame: np.ndarray, candidates: np.ndarray, known: np.ndarray = _NOBODY) -> np.ndarray:
+        """One box for each face, best first, with its final score. `known` are the frame's other faces, if any."""
+        faces, (height, width, _) = final_nms(candidates), frame.shape
+        if len(faces) and penalise_lone_faces(faces, known, width * height, float(self.config.lone_penalty)):
+            return faces[np.argsort(-faces[:, LOGIT], kind="stable")]
+        return faces
 
     def _weights(self, name: str) -> Weights:
         if name not in self.model:

@@ -134,9 +134,8 @@ def _sample_all(
 ) -> None:
     for item in range(len(crops)):
         ahead = min(item + 1, len(crops) - 1)
-        _prefetch_crop(
-            pixels[pages[ahead]], centres[ahead], np.hypot(axes[ahead, 0, 0], axes[ahead, 0, 1]) * pattern[0, -1]
-        )
+        reach = np.hypot(axes[ahead, 0, 0], axes[ahead, 0, 1]) * pattern[0, -1]
+        _prefetch_crop(pixels[pages[ahead]], centres[ahead], reach)
         (left, top, right, bottom), (a, b), (c, d) = bounds[item], axes[item, 0], axes[item, 1]
         centre = centres[item, 0], centres[item, 1]
         sample(pixels[pages[item]], (left, top, right, bottom), pattern, centre, (a, b, c, d), crops[item], 0)

@@ -50,7 +50,7 @@ def occlude(
     covered = np.flatnonzero((chosen < len(kinds)) & ~spared)
     low, high = np.array([kind[1:-1] for kind in kinds])[chosen[covered]].T
     ovals = np.zeros(len(covered), _OVAL)
-    for name, values in zip(_RANGES, rng.uniform(low, high), strict=True):
+    for name, values in zip(_RANGES, low + (high - low) * rng.random(low.shape), strict=True):
         ovals[name] = values
     # Mostly near grey, as cloth and helmets are.
     colours = rng.uniform(0, 255, (len(ovals), 1)) + rng.normal(0, 60, (len(ovals), 3)) * rng.random((len(ovals), 1))

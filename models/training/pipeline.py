@@ -12,6 +12,8 @@ from ...detector.nn.model_file import Model, Weights, load_model, save_model
 from ...errors import ConfigError
 from ..datasets.coco import LabelledImage, read_coco
 from .calibration import calibrate, calibrate_prenetwork
+from .descriptors.pipeline import train_descriptors
+from .descriptors.recipe import load_descriptor_recipe
 from .fitting import Fitting
 from .pages import Pages, build_pages, is_held_out
 from .polyvote import fit_polyvote
@@ -24,9 +26,11 @@ def train(folders: Sequence[Path], out: Path, work: Path, recipe: Recipe, start:
     """Write a model to `out`. `work` keeps the pages and checkpoints, each named after all that it depends on.
 
     Args:
-        start: a model that takes the place of the first pass, so that only the tuning is done.
+        start: a model that takes the place of the first pass, so that only the tuning is done. Its networks
+            that the images have no labels for are kept.
     """
     first_pass = load_model(start) if start else None
+    descriptor_recipe = load_descriptor_recipe(recipe.descriptors)
     images = [image for folder in sorted(folders) for image in read_coco(folder)]
     try:
         work.mkdir(parents=True, exist_ok=True)
@@ -41,7 +45,9 @@ def train(folders: Sequence[Path], out: Path, work: Path, recipe: Recipe, start:
         )
         if start:
             key = _digest(key, hashlib.sha256(start.read_bytes()).hexdigest())
-        save_model(train_stages(training, held_out, work, key, recipe, first_pass), out)
+        detector = train_stages(training, held_out, work, key, recipe, first_pass)
+        descriptors = train_descriptors(images, work, recipe.seed, recipe.effort, descriptor_recipe)
+        save_model({**(first_pass or {}), **detector, **descriptors}, out)
     except OSError as error:
         raise ConfigError(f"cannot write {error.filename or work}: {error.strerror}") from error
 
@@ -84,7 +90,7 @@ def _networks_of(name: str) -> tuple[str, ...]:
 def _checkpoint(work: Path, key: str, recipe: Recipe, name: str, is_tuning: bool) -> Path:
     unused = set() if is_tuning else {"tuning"}
     chain = [recipe.steps[used].model_dump(exclude=unused) for used in (*recipe.before(name), name)]
-    settings = recipe.model_dump(exclude={"steps", "false_boxes"})
+    settings = recipe.model_dump(exclude={"steps", "false_boxes", "descriptors"})
     return work / f"{name}-{_digest(key, settings, chain, is_tuning)}.pt"
 
 

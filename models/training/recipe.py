@@ -96,6 +96,7 @@ class Recipe(Section):
     eta: float = Field(ge=0)
     windows_passed: PositiveFloat
     false_boxes: PositiveFloat
+    descriptors: dict[str, Any] = Field(default_factory=dict)  # laid over their own recipe
     steps: dict[str, Annotated[Step | VoteStep, BeforeValidator(_of_its_kind)]]
 
     @field_validator("steps")

@@ -168,6 +168,17 @@ def test_a_wrong_module_is_named(modules, cause):
         Detector(modules=modules).detect(PAIR)
 
 
+def test_a_small_face_alone_in_a_large_frame_scores_less_than_in_a_crowd():
+    def first_logit(count, penalty):
+        image = scene(*(("collins", 60 + 70 * n, 80, 22) for n in range(count)), size=(2400, 1600))[0]
+        faces = Detector(min_score=0.01, config={"lone_penalty": penalty}).detect(image)
+        score = float(faces.scores[iou(faces.boxes, (49, 66, 71, 94)).argmax()])
+        return np.log(score / (1 - score))
+
+    assert first_logit(1, 1) < first_logit(1, 0) - 0.8
+    assert first_logit(8, 1) == first_logit(8, 0)
+
+
 def test_a_model_is_packed_once():
     first, second = (dict(Detector(preset).cascade.modules)["verifier"] for preset in ("fast", "accurate"))
     assert first._network is second._network
