@@ -1,5 +1,7 @@
 """Media in, and files and windows out: the command line, and the Python calls under it."""
 
+import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +13,11 @@ if TYPE_CHECKING:
     from .tracking import track
 
 __all__ = ["Frame", "OutputError", "Source", "SourceError", "TruncatedError", "open_source", "track"]
+
+if sys.platform == "win32":
+    # With hardware transforms, Media Foundation takes many seconds to open some cameras. OpenCV sees the environment
+    # as it was when OpenCV was imported, so this cannot wait until a camera is opened.
+    os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")
 
 # `facesieve --help` passes through here, and must not wait for OpenCV or FFmpeg.
 _HOMES = {

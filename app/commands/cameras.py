@@ -9,7 +9,7 @@ from . import options
 @options.backend
 def cameras(backend: str | None) -> None:
     """List the cameras, by the numbers that `run` takes."""
-    from ..sources.camera import list_cameras
+    from ..sources.devices import list_cameras
 
     found = list_cameras(backend)
     for camera in found:

@@ -1,12 +1,11 @@
 """Reads packets and pictures from anything that FFmpeg opens. Files and streams both stand on it."""
 
-import errno
+import logging
 import math
-import ssl
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from time import monotonic
+from time import perf_counter
 from typing import NamedTuple, cast
 
 import av
@@ -14,12 +13,16 @@ from av.format import Flags
 from av.stream import Disposition
 
 from ...detector.size_limit import MAX_PIXELS
-from ..errors import SourceError, reason
-from ..redaction import redact
+from ..errors import SourceError
+from .demuxer import Demuxer
 from .frame import check_size
 from .sound import Sound, SoundPacket
-from .source import TIMEOUT, USUAL_RATE
+from .source import USUAL_RATE
 
+log = logging.getLogger(__name__)
+
+# These come in segments of several seconds, and not frame by frame.
+SEGMENTED = {"hls", "dash"}
 # FFmpeg takes any text file for a video of that text.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
 # A demuxer that fails this often in a row is not going to find its place again.
@@ -39,24 +42,16 @@ class Container:
     """An open file or URL.
 
     Attributes:
-        opened: when the connection was begun, on `time.monotonic`.
+        opened: when the connection was begun, on `time.perf_counter`.
         origin: the timestamp, in seconds, that counts as time 0.
         reached: the time at which the latest packet of any stream ends.
         mends_clock: join up timestamps that jump, as they do in a broadcast or in recordings put end to end.
     """
 
     def __init__(self, location: Path | str) -> None:
-        self.name = redact(location) if isinstance(location, str) else str(location)
-        self.opened = monotonic()
-        try:
-            self.input = _open(location)
-        except av.InvalidDataError:
-            raise self._not_media() from None
-        except av.FFmpegError as error:
-            # FFmpeg has no error of its own for a certificate that it does not trust.
-            untrusted = error.errno == errno.EIO and self.name.startswith(("https:", "rtsps:", "rtmps:"))
-            hint = "; if it has a certificate of its own, name that file in SSL_CERT_FILE" if untrusted else ""
-            raise SourceError(f"cannot open {self.name}: {describe(error)}{hint}") from None
+        self.opened = perf_counter()
+        self._demuxer = Demuxer(location)
+        self.name, self.input = self._demuxer.name, self._demuxer.input
         try:
             self.video = self._choose_video()
         except SourceError:
@@ -120,18 +115,24 @@ class Container:
         self.input.close()
 
     def _choose_video(self) -> av.VideoStream:
+        self._demuxer.check_certificates()
         if self.input.format.name in _TEXT_FORMATS:
-            raise self._not_media()
+            raise self._demuxer.not_media()
         streams = [stream for stream in self.input.streams.video if not stream.disposition & Disposition.attached_pic]
         if not streams:
             raise SourceError(f"{self.name} has no video")
-        best = self.input.streams.best("video")
-        video = next((stream for stream in streams if best and stream.index == best.index), streams[0])
+        if self.input.format.name in SEGMENTED:  # the same picture in several qualities
+            best = self.input.streams.best("video")
+            video = next((stream for stream in streams if best and stream.index == best.index), streams[0])
+        else:
+            video = streams[0]
+            if len(streams) > 1:
+                log.warning("%s has %d video streams; only the first is read", self.name, len(streams))
         if video.codec_context is None:
             raise SourceError(f"{self.name} has video in a codec that FFmpeg cannot decode")
         # This demuxer is chosen by the file's ending alone.
         if self.input.format.name == "image2" and not video.codec_context.width:
-            raise self._not_media()
+            raise self._demuxer.not_media()
         check_size(self.name, video.codec_context.width, video.codec_context.height)
         return video
 
@@ -140,10 +141,12 @@ class Container:
         while failures < _MOST_FAILURES:
             try:
                 for packet in self.input.demux():
+                    self._demuxer.check_certificates()
                     # A decoder would take an empty packet for the end.
                     if packet.size:
                         failures = 0
                         yield packet
+                self._demuxer.check_certificates()
                 return
             except av.InvalidDataError:
                 if not failures:
@@ -163,20 +166,3 @@ class Container:
         if packet.pts is not None:
             packet.pts += ticks
         self._expected[packet.stream_index] = (packet.dts + (packet.duration or 0)) * tick
-
-    def _not_media(self) -> SourceError:
-        return SourceError(f"{self.name} is not a video or an image, or its header is damaged or missing")
-
-
-def describe(error: av.FFmpegError) -> str:
-    return f"no answer in {TIMEOUT:g} s" if isinstance(error, av.ExitError) else reason(error)
-
-
-def _open(location: Path | str) -> av.container.InputContainer:
-    if isinstance(location, Path):
-        # The prefix stops a name such as `10:30.mp4` from being taken for a protocol.
-        return av.open(f"file:{location}", metadata_errors="replace")
-    options = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000", "fpsprobesize": "0", "tls_verify": "1"}
-    if authorities := ssl.get_default_verify_paths().cafile:
-        options["ca_file"] = authorities
-    return av.open(location, container_options=options, timeout=(2 * TIMEOUT, TIMEOUT), metadata_errors="replace")

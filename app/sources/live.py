@@ -4,7 +4,7 @@ import logging
 import math
 import time
 from abc import abstractmethod
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 
 from ..errors import SourceError
@@ -20,8 +20,30 @@ class ConnectionLostError(SourceError):
     """The camera or stream has stalled or gone, and may come back."""
 
 
+class UnavailableError(SourceError):
+    """The camera or stream cannot be opened now, and may be later."""
+
+
+def once_available(open_it: Callable[[], Source], patience: float) -> Source:
+    """Keeps trying to open a source for that many seconds."""
+    deadline, announced = time.perf_counter() + patience, False
+    while True:
+        try:
+            return open_it()
+        except UnavailableError as error:
+            if time.perf_counter() >= deadline:
+                raise
+            if not announced:
+                announced = True
+                log.warning("waiting up to %g s: %s", patience, error)
+            time.sleep(_RETRY_EVERY)
+
+
 class LiveSource(Source):
-    """Subclasses connect once in their constructor, so that a wrong address fails at once."""
+    """Subclasses connect once in their constructor, so that a wrong address fails at once.
+
+    Times are on `perf_counter`. Before Python 3.13, Windows's `monotonic` is so coarse that frames would share a time.
+    """
 
     live = True
 
@@ -35,7 +57,7 @@ class LiveSource(Source):
 
     @abstractmethod
     def _capture(self) -> Iterator[Frame]:
-        """One connection's frames, with times on `time.monotonic`. Raises ConnectionLostError if it breaks."""
+        """One connection's frames, with times on `time.perf_counter`. Raises ConnectionLostError if it breaks."""
 
     def _read(self) -> Generator[Frame, None, None]:
         latest = -math.inf
@@ -62,9 +84,9 @@ class LiveSource(Source):
                 if self.stopped:
                     return
                 if lost_at is None:
-                    lost_at = time.monotonic()
+                    lost_at = time.perf_counter()
                     log.warning("lost %s (%s); trying again for %g s", self.name, error, self._patience)
-                if time.monotonic() - lost_at >= self._patience:
+                if time.perf_counter() - lost_at >= self._patience:
                     raise SourceError(f"lost {self.name}, and it was not back within {self._patience:g} s") from None
                 self._handoff.sleep(_RETRY_EVERY)
 

@@ -8,14 +8,13 @@ from itertools import takewhile
 import av
 from av.format import Flags
 
-from .container import Container, Decoded, describe
+from .container import SEGMENTED, Container, Decoded
+from .demuxer import describe
 from .frame import Frame
 from .live import ConnectionLostError, LiveSource
 from .source import Span
 from .upright import Upright
 
-# These come in segments of several seconds, and not frame by frame.
-_SEGMENTED = {"hls", "dash"}
 # FFmpeg makes up timestamps for these at 25 fps, whatever the camera sends.
 _UNSTAMPED = {"mpjpeg", "jpeg_pipe"}
 # In seconds: how far decoding may fall behind, and how long a read must block to show that nothing was waiting.
@@ -25,7 +24,7 @@ _LONGEST_CATCH_UP = 0.2
 
 def is_live(container: Container) -> bool:
     """A playlist with a length, or a download with a size, is a file."""
-    if container.input.format.name in _SEGMENTED:
+    if container.input.format.name in SEGMENTED:
         return container.length is None
     return not container.input.size
 
@@ -59,20 +58,20 @@ class Stream(LiveSource):
         kind = container.input.format.name
         unstamped = kind in _UNSTAMPED or container.has(Flags.no_timestamps)
         packets = takewhile(lambda _: not self.stopped, container.packets(self.sound, self._count_damage))
-        began = time.monotonic()
+        began = time.perf_counter()
         for decoded in container.decode(keep_up(packets), self._count_damage):
             # What queued up while FFmpeg probed the stream would make a recording begin with a frozen picture.
-            if decoded.time < began and time.monotonic() - began < _LONGEST_CATCH_UP:
+            if decoded.time < began and time.perf_counter() - began < _LONGEST_CATCH_UP:
                 continue
-            if kind in _SEGMENTED:
-                self._handoff.sleep(decoded.time - time.monotonic())
-            yield decoded._replace(time=time.monotonic()) if unstamped else decoded
+            if kind in SEGMENTED:
+                self._handoff.sleep(decoded.time - time.perf_counter())
+            yield decoded._replace(time=time.perf_counter()) if unstamped else decoded
 
     def _release(self) -> None:
         self._container.close()
 
 
-def keep_up(packets: Iterable[av.Packet], clock: Callable[[], float] = time.monotonic) -> Iterator[av.Packet]:
+def keep_up(packets: Iterable[av.Packet], clock: Callable[[], float] = time.perf_counter) -> Iterator[av.Packet]:
     """Skips to a later keyframe when decoding is slower than the stream, which would else queue up in the network."""
     usual_lag, skipping, asked = math.inf, False, clock()
     for packet in packets:

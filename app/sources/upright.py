@@ -20,6 +20,12 @@ _TONE_MAP = "out_transfer=bt709:out_primaries=bt709:out_color_matrix=bt709:out_r
 # That keeps the highlights, but leaves the mid-tones, and so the faces, about a fifth too dark.
 _LIFT = "y=16+(clipval-16)*(1.25-0.25*((clipval-16)/219)^2):u=128+(val-128)*1.2:v=128+(val-128)*1.2"
 
+# By their numbers in H.273. The scaler converts only these matrices; its nearest serves for the constant-luminance one.
+_RGB, _UNSPECIFIED = 0, 2
+_MATRICES = {_RGB: _RGB, 1: 1, 4: 4, 5: 5, 6: 6, 7: 7, 9: 9, 10: 9}
+_PRIMARIES = (1, 4, 5, 6, 7, 8, 9, 11, 12, 22)
+_TRANSFERS = (1, 4, 5, 6, 7, 8, 11, 12, 13, 14, 15, 16, 17, 18)
+
 Filter = tuple[str, str | None]
 
 # The scaler refuses some tags that it has no need of here.
@@ -85,7 +91,7 @@ class Upright:
         self._size: tuple[int, int] | None = None
 
     def __call__(self, pictures: Iterable[Decoded]) -> Iterator[Frame]:
-        for layout, run in groupby(pictures, _Layout.of):
+        for layout, run in groupby(map(_with_usable_tags, pictures), _Layout.of):
             self._size = self._size or layout.upright_size
             graph = _Graph(layout, layout.filters(self._size))
             # One picture comes out for each that goes in, but the deinterlacer runs one behind.
@@ -132,6 +138,19 @@ class _Graph:
                 # A caller may draw on the image, so it must not be the decoder's own memory.
                 shared = result.format.name == bgr.format.name
                 yield result, np.array(bgr.to_ndarray(), order="C", copy=shared or None)
+
+
+def _with_usable_tags(decoded: Decoded) -> Decoded:
+    """A tag that the scaler refuses is dropped, and the picture is read as an untagged one is."""
+    picture = decoded.picture
+    picture.colorspace = _MATRICES.get(picture.colorspace, _UNSPECIFIED)
+    if picture.colorspace == _RGB and picture.format.name.startswith("yuv"):
+        picture.colorspace = _UNSPECIFIED
+    if picture.color_primaries not in _PRIMARIES:
+        picture.color_primaries = _UNSPECIFIED
+    if picture.color_trc not in _TRANSFERS:
+        picture.color_trc = _UNSPECIFIED
+    return decoded
 
 
 def _turns(picture: av.VideoFrame) -> tuple[str, ...]:

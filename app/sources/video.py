@@ -8,7 +8,8 @@ import av
 from av.format import Flags
 
 from ..errors import SourceError, TruncatedError
-from .container import Container, Decoded, describe
+from .container import Container, Decoded
+from .demuxer import describe
 from .frame import Frame
 from .source import Source, Span
 from .truncation import promises_more

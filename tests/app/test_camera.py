@@ -1,5 +1,8 @@
 import logging
 import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from types import SimpleNamespace
 
@@ -32,11 +35,61 @@ def test_each_back_end_is_asked_in_its_own_order(run, camera, backend, api, requ
     assert ("MJPG" in result.stderr) == (MJPG in requests)
 
 
-def test_the_default_source_is_camera_0_without_hardware_transforms(run, camera, monkeypatch):
-    monkeypatch.delenv("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", raising=False)
-    assert run("--end", 0.05).exit_code == 0
-    assert camera.openings[0][0] == 0
-    assert os.environ["OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS"] == "0"
+@pytest.fixture
+def plugged_in(monkeypatch):
+    """Makes the system list cameras of these names."""
+
+    def plug(*names):
+        found = [SimpleNamespace(index=index, name=name, path="") for index, name in enumerate(names)]
+        monkeypatch.setattr("cv2_enumerate_cameras.enumerate_cameras", lambda _: found)
+
+    return plug
+
+
+@pytest.mark.parametrize(
+    ("names", "asked", "opened"),
+    [
+        ([], None, "camera 0:"),
+        (["FaceTime HD Camera", "Webcam"], None, "camera 0 (FaceTime HD Camera)"),
+        (["OBS Virtual Camera", "FaceTime HD Camera"], None, "camera 1 (FaceTime HD Camera)"),
+        (["Dummy video device (0x0000)"], None, "camera 0 (Dummy"),
+        (["OBS Virtual Camera", "FaceTime HD Camera"], 0, "camera 0 (OBS Virtual Camera)"),
+    ],
+)
+def test_the_default_camera_is_a_real_one_and_is_named(camera, plugged_in, caplog, names, asked, opened):
+    caplog.set_level(logging.INFO)
+    plugged_in(*names)
+    open_source(asked).close()
+    assert opened in caplog.text and f"camera {camera.openings[0][0]}" in opened
+
+
+def test_on_windows_hardware_transforms_are_off_before_opencv_is_imported():
+    name = "OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS"
+    program = f"import os, sys; sys.platform = 'win32'; import facesieve.app; print(os.environ[{name!r}], *sys.modules)"
+    env = {key: value for key, value in os.environ.items() if key != name}
+    setting, *modules = subprocess.check_output([sys.executable, "-c", program], env=env, text=True).split()
+    assert setting == "0" and "cv2" not in modules
+
+
+def test_reconnect_also_waits_for_a_camera_that_is_not_there_yet(camera):
+    camera.plugged_in = False
+    with pytest.raises(SourceError, match="cannot open camera 0"):
+        open_source(0)
+    assert len(camera.openings) == 1
+    with ThreadPoolExecutor() as pool:
+        opening = pool.submit(open_source, 0, reconnect=30)
+        eventually(lambda: len(camera.openings) > 1)
+        camera.plugged_in = True
+        with opening.result() as source:
+            assert next(iter(source)).index == 0
+
+
+def test_opencv_is_silent_only_while_it_reads(camera, monkeypatch):
+    usual, levels, read = cv2.utils.logging.getLogLevel(), [], camera.read
+    monkeypatch.setattr(camera, "read", lambda: levels.append(cv2.utils.logging.getLogLevel()) or read())
+    with open_source(0) as source:
+        next(iter(source))
+    assert set(levels) == {cv2.utils.logging.LOG_LEVEL_SILENT} != {usual} == {cv2.utils.logging.getLogLevel()}
 
 
 def test_a_device_path_is_a_camera(camera):
@@ -88,7 +141,7 @@ def test_a_missing_camera_is_one_line(spawn):
     process = spawn(97)
     _, errors = process.communicate()
     assert process.returncode == 1
-    assert errors.startswith("Error: cannot open camera 97")
+    assert errors.startswith("Error: cannot open camera 97: it is missing")
     assert errors.count("\n") == 1
 
 

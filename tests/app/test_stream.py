@@ -1,8 +1,10 @@
 """The live path, against real servers on loopback."""
 
 import logging
+import math
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from itertools import islice, pairwise
 from pathlib import Path
@@ -31,7 +33,7 @@ def test_a_slow_consumer_gets_new_frames_and_not_a_backlog(serve, kind):
 
 @pytest.mark.parametrize("kind", ["http", "rtsp"])
 def test_a_stream_that_stalls_dies_and_comes_back_is_picked_up(serve, kind, caplog, monkeypatch):
-    monkeypatch.setattr("facesieve.app.sources.container.TIMEOUT", 1.5)
+    monkeypatch.setattr("facesieve.app.sources.demuxer.TIMEOUT", 1.5)
     caplog.set_level(logging.INFO)
     server = serve(kind)
     with open_source(server.url) as source:
@@ -57,7 +59,7 @@ def test_motion_jpeg_is_stamped_on_arrival_and_not_at_ffmpeg_s_25_fps(serve):
 
 def test_a_wrong_password_is_named_and_not_shown(serve):
     with pytest.raises(SourceError, match="401") as caught:
-        open_source(serve("rtsp").url.replace(PASSWORD, "letmein"))
+        open_source(serve("rtsp").url.replace(PASSWORD, "letmein"), reconnect=math.inf)
     assert "letmein" not in str(caught.value)
 
 
@@ -140,3 +142,17 @@ def test_delay_is_bounded_when_decoding_is_slower_than_the_stream(decoding):
         decoded.append(packet.dts)
         clock.now += decoding
     assert len(decoded) == 2000 if decoding < 1 / 25 else 500 < len(decoded) < 2000
+
+
+def test_reconnect_also_waits_for_a_stream_that_is_not_up_yet(serve, caplog):
+    server = serve("http")
+    server.kill()
+    with pytest.raises(SourceError, match="refused"):
+        open_source(server.url)
+    with ThreadPoolExecutor() as pool:
+        opening = pool.submit(open_source, server.url, reconnect=30)
+        eventually(lambda: "waiting up to 30 s" in caplog.text)
+        server.start()
+        with opening.result() as source:
+            assert next(iter(source)).index == 0
+    assert PASSWORD not in caplog.text

@@ -281,3 +281,10 @@ def test_quality_and_speed_reach_the_encoder(convert):
     convert(clip(Path("in.mp4")), "--crf", 30, "--encoder-speed", "ultrafast")
     assert b"crf=30.0" in OUT.read_bytes()
     assert b"cabac=0" in OUT.read_bytes()
+
+
+def test_of_two_video_streams_the_first_is_read_and_that_is_said(run):
+    ffmpeg(scene(), "-f lavfi -i testsrc=320x240 -t 0.2 -map 0 -map 1 in.mp4")
+    result = run("in.mp4", "--tracks", "out.jsonl")
+    assert "in.mp4 has 2 video streams; only the first is read" in result.stderr
+    assert records(Path("out.jsonl"))[0]["faces"][0]["box"] == pytest.approx(PATCH, abs=1)
