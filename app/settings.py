@@ -53,9 +53,9 @@ class SourceSettings:
     size: tuple[int, int] | None = None
     rate: float | None = None
     backend: str | None = None
-    reconnect: float = defaults.RECONNECT_SECONDS
+    reconnect: float | None = None
 
-    def open(self, name: "SourceName") -> "Source":
+    def open(self, name: "SourceName | None") -> "Source":
         from .sources.opening import open_source
 
         return open_source(name, **vars(self))

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ..detector.tracker import Tracker
 
 
-def track(source: SourceName | Source = 0, tracker: "Tracker | None" = None) -> Iterator[tuple[Frame, Faces]]:
+def track(source: SourceName | Source | None = None, tracker: "Tracker | None" = None) -> Iterator[tuple[Frame, Faces]]:
     """Each frame of a source, with the faces in it. The source is closed when the loop ends.
 
     Args:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...errors import ConfigError
 from .. import defaults
+from ..outputs.destinations import reserved
 from ..outputs.media import media_writer
-from ..outputs.output import check_destinations
 from ..pipeline import Pipeline
 from ..settings import EncoderSettings
 from ..sources.opening import open_source
@@ -55,8 +55,7 @@ def anonymize_file(
     """
     if style not in STYLES:
         raise ConfigError(f"unknown style {style!r}; choose from {', '.join(STYLES)}")
-    with open_source(Path(path)) as source:
-        check_destinations([Path(output)], [source.path], force)
+    with open_source(Path(path)) as source, reserved([Path(output)], [source.path], force):
         steps = masking_steps(source, tracker or sensitive_tracker())
         writer = media_writer(Path(output), source, STYLES[style], EncoderSettings(crf, speed, mute))
         pipeline = Pipeline(source, steps, [writer])

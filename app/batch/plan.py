@@ -3,6 +3,8 @@
 # Paths are text here, since to build a `Path` for each of a million files is slow.
 # ruff: noqa: PTH110, PTH116
 
+import logging
+import mimetypes
 import os
 import stat
 import unicodedata
@@ -13,17 +15,20 @@ from typing import NamedTuple
 
 from ..errors import OutputError, SourceError, reason
 from ..redaction import redact
-from ..sources.still import IMAGE_FORMATS
+from ..sources.still import IMAGE_FORMATS, is_still
 from .summary import FAILED, IGNORED, SUMMARY, SummaryRow
+
+log = logging.getLogger(__name__)
 
 BOOKKEEPING = ".facesieve"
 
-# Anything else would go to FFmpeg, which also takes playlists and scripts that name other files.
+# In a folder, a video is known by its ending. FFmpeg would take nearly any file for one.
 _VIDEO_ENDINGS = {
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".3gp", ".ogv", ".mxf", ".dv", ".gif"),
     *(".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2ts", ".264", ".h264", ".265", ".h265", ".hevc", ".mjpeg", ".y4m"),
 }
-_WRITABLE_ENDINGS = {".mp4", ".m4v", ".mov", ".mkv", *IMAGE_FORMATS}
+_PHOTO_ENDINGS = {".heic", ".heif", ".hif", ".avif", ".jfif", ".jpe", ".mpo", *IMAGE_FORMATS}
+_WRITABLE_VIDEO_ENDINGS = {".mp4", ".m4v", ".mov", ".mkv"}
 
 
 class FileStamp(NamedTuple):
@@ -100,11 +105,12 @@ class Plan:
             elif entry.is_dir(follow_symlinks=False):
                 if Path(entry.path) != self._out:
                     yield from self._folder(entry.path, f"{name}/")
-            elif (ending := _ending(name)) in IMAGE_FORMATS or ending in _VIDEO_ENDINGS:
+            elif (ending := _ending(name)) in _PHOTO_ENDINGS or ending in _VIDEO_ENDINGS:
                 yield from self._file(entry.path, name)
-            else:
-                why = "a link that is not followed" if entry.is_symlink() else "not the ending of a supported format"
+            elif why := _why_pass_over(entry):
                 self.left_out.append(SummaryRow(name, IGNORED, note=why))
+            else:
+                yield from self._file(entry.path, name)
 
     def _file(self, path: str, name: str) -> Iterator[Item]:
         try:
@@ -114,9 +120,43 @@ class Plan:
             return
         if stat.S_ISREG(status.st_mode):
             self._files.add((status.st_dev, status.st_ino))
-            yield Item(path, FileStamp.of(status), _ending(name) in IMAGE_FORMATS, name)
+            yield Item(path, FileStamp.of(status), _is_still(path), name)
         else:
             self.left_out.append(SummaryRow(name, FAILED, note=f"cannot open {path}: it is not an ordinary file"))
+
+
+def _is_still(path: str) -> bool:
+    """The usual endings are taken at their word, so that a rerun need not open a million photographs."""
+    if _ending(path) in IMAGE_FORMATS:
+        return True
+    try:
+        return is_still(Path(path))
+    except SourceError:  # a worker will say why
+        return _ending(path) not in _VIDEO_ENDINGS
+
+
+def _why_pass_over(entry: os.DirEntry[str]) -> str | None:
+    """For a file whose ending is not that of a video or a photograph. A picture that is left out is also announced."""
+    if not entry.is_file():
+        return "a link that is not followed" if entry.is_symlink() else "not an ordinary file"
+    try:
+        if is_still(Path(entry.path)):
+            return None
+        if not (mimetypes.guess_type(entry.name)[0] or "").startswith("image/"):
+            return "not an image, and not the ending of a video"
+        why = f"{entry.path} is an image in a format that cannot be read"
+    except SourceError as error:
+        why = str(error)
+    log.warning("Passed over: %s", why)
+    return why
+
+
+def _added_ending(item: Item, anonymize: bool) -> str:
+    if not anonymize:
+        return ".jsonl"
+    if item.still:
+        return "" if _ending(item.name) in IMAGE_FORMATS else ".jpg"
+    return "" if _ending(item.name) in _WRITABLE_VIDEO_ENDINGS else ".mp4"
 
 
 def _with_outputs(items: list[Item], anonymize: bool) -> Iterator[Item]:
@@ -124,7 +164,7 @@ def _with_outputs(items: list[Item], anonymize: bool) -> Iterator[Item]:
     folders = {item.name.rpartition("/")[0] for item in items}
     taken = {_folded(str(path)) for name in folders for path in (name, *PurePosixPath(name).parents)} | {SUMMARY}
     for item in items:
-        added = ".jsonl" if not anonymize else "" if _ending(item.name) in _WRITABLE_ENDINGS else ".mp4"
+        added = _added_ending(item, anonymize)
         output, numbers = item.name + added, count(2)
         while _folded(output) in taken:
             stem, _, ending = (item.name + added).rpartition(".")

@@ -20,7 +20,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import OutputError, reason
-from ..outputs.output import check_destinations, writing
+from ..outputs.destinations import check_destinations
+from ..outputs.output import writing
 from .plan import BOOKKEEPING, FileStamp, Item, Plan
 from .summary import DONE, FAILED, SKIPPED, SUMMARY, SummaryRow, write_summary
 from .worker import StagedOutput

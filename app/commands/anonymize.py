@@ -95,7 +95,6 @@ def anonymize(
     from ..anonymize.styles import STYLES
     from ..errors import TrackFileError
     from ..outputs.media import media_writer, virtual_camera_if
-    from ..outputs.output import check_destinations
     from ..outputs.tracks import TrackWriter
     from ..outputs.window import window_if_possible
     from ..pipeline import Pipeline
@@ -106,7 +105,7 @@ def anonymize(
     with reading.open(name) as source:
         if source.live and (keep or from_tracks):
             raise click.UsageError(f"--keep and --from-tracks go by an earlier run, and {source.name} is live")
-        check_destinations([output, tracks, review], [source.path, from_tracks, *search.files], force)
+        options.reserve([output, tracks, review], [source.path, from_tracks, *search.files], force)
         steps: list[Step] = (
             [StoredMasks(from_tracks, source)] if from_tracks else masking_steps(source, sensitive(search).tracker())
         )

@@ -54,7 +54,6 @@ def bench(
     from ..bench.measure import measure
     from ..bench.presets import Preset
     from ..bench.yunet import peers
-    from ..outputs.output import check_destinations
     from ..outputs.plot import PlotWriter
     from ..sources.frame import check_size
 
@@ -64,7 +63,7 @@ def bench(
     ours = [Preset(replace(search, preset=preset)) for preset in dict.fromkeys(presets)]
     others, notes = peers(against) if against else ([], [])
     with reading.open(name) as source:
-        check_destinations([plot], [source.path, against, *search.files], force)
+        options.reserve([plot], [source.path, against, *search.files], force)
         clip = read_clip(source, frames)
     benchmark = measure(clip, [*ours, *others], [*dict.fromkeys(sizes or [clip.size])], sorted(set(threads)), notes)
     click.echo(json.dumps(asdict(benchmark), indent=2) if as_json else show.as_text(benchmark))

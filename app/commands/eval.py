@@ -85,12 +85,11 @@ def _score_images(
     from ..evaluation.detection import detect_all, draw_curve, score_detections
     from ..evaluation.matching import match
     from ..evaluation.misses import draw_misses
-    from ..outputs.output import check_destinations
     from ..outputs.plot import PlotWriter
 
     if not (images := read_coco(data, categories)):
         raise DataError(f"{data} lists no images")
-    check_destinations([plot, misses], [data, *(image.path for image in images)], force)
+    options.reserve([plot, misses], [data, *(image.path for image in images)], force)
     plotter, sheet = (path and PlotWriter(path) for path in (plot, misses))
     config = search.detector().config
     lenient = replace(search, min_score=0).detector()  # the curve needs the weak boxes too

@@ -38,7 +38,7 @@ def _subject(ctx: click.Context, param: click.Parameter, text: str) -> str | int
 @click.command(
     epilog=options.examples("frame --virtual-camera --no-show", "frame talk.mp4 --output-size 9:16 -o short.mp4")
 )
-@click.argument("name", metavar="[SOURCE]", default="0")
+@click.argument("name", metavar="[SOURCE]", required=False)
 @click.option(
     "--follow",
     default="group",
@@ -63,7 +63,7 @@ def _subject(ctx: click.Context, param: click.Parameter, text: str) -> str | int
 @options.source_options
 @options.encoder_options
 def frame(
-    name: str,
+    name: str | None,
     follow: "Follow",
     output_size: tuple[int, int],
     output: Path | None,
@@ -76,12 +76,11 @@ def frame(
 ) -> None:
     """Crop and zoom to keep people in view.
 
-    It moves as a camera operator would. SOURCE is as for `facesieve run`, and camera 0 by default.
+    It moves as a camera operator would. SOURCE is as for `facesieve run`, and by default the first real camera.
     """
     from ..framing.cropping import Framing
     from ..framing.subjects import SubjectSelector
     from ..outputs.media import media_writer, virtual_camera_if
-    from ..outputs.output import check_destinations
     from ..outputs.overlay import paint_nothing
     from ..outputs.window import window_if_possible
     from ..pipeline import Pipeline
@@ -89,7 +88,7 @@ def frame(
     from .foreground import ForegroundRun
 
     with reading.open(name) as source:
-        check_destinations([output], [source.path, *search.files], force)
+        options.reserve([output], [source.path, *search.files], force)
         tracker, subjects = search.tracker(), SubjectSelector(follow)
         outputs = virtual_camera_if(virtual_camera, source, paint_nothing)
         if output:

@@ -3,7 +3,7 @@
 import functools
 import importlib.util
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -97,10 +97,9 @@ source_options = grouped(
     reconnect=click.option(
         "--reconnect",
         type=click.FloatRange(0),
-        default=defaults.RECONNECT_SECONDS,
-        show_default=True,
         metavar="SECONDS",
-        help="How long to wait for a lost camera or stream; `inf` waits for ever.",
+        help="How long to wait for a camera or stream that is lost or not up yet; `inf` waits for ever. "
+        f"Without it, only a lost one is waited for, for {defaults.RECONNECT_SECONDS:g} s.",
     ),
 )
 
@@ -145,6 +144,13 @@ virtual_camera = click.option(
 def examples(*lines: str) -> str:
     """The end of a command's `--help`. The backspace keeps Click from rewrapping the lines."""
     return "\n".join(["\b", "Examples:", *(f"  facesieve {line}" for line in lines)])
+
+
+def reserve(outputs: Iterable[Path | None], inputs: Iterable[Path | None], force: bool) -> None:
+    """Check the outputs' names, and hold them against other runs until this command ends."""
+    from ..outputs.destinations import reserved
+
+    click.get_current_context().with_resource(reserved(outputs, inputs, force))
 
 
 def require_extra(extra: str, *modules: str) -> None:

@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 @click.command(epilog=options.examples("run demo", "run talk.mp4 --no-show -o marked.mp4 --tracks faces.csv"))
-@click.argument("name", metavar="[SOURCE]", default="0")
+@click.argument("name", metavar="[SOURCE]", required=False)
 @click.option("--output", "-o", type=FILE, help="Write the marked-up video (.mp4, .mov, .mkv) or image.")
 @click.option(
     "--tracks",
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 @options.source_options
 @options.encoder_options
 def run(
-    name: str,
+    name: str | None,
     output: Path | None,
     tracks: Path | None,
     report: Path | None,
@@ -42,10 +42,11 @@ def run(
 ) -> None:
     """Follow the faces in a camera, stream, video or image.
 
-    SOURCE is a camera's number (0 by default) or device path, an RTSP or HTTP URL, a file, or `demo`.
+    SOURCE is a camera's number or device path, an RTSP or HTTP URL, a file, or `demo`. By default it is the first
+    real camera.
     """
     from ..outputs.media import media_writer
-    from ..outputs.output import Output, check_destinations
+    from ..outputs.output import Output
     from ..outputs.overlay import paint_faces
     from ..outputs.tracks import TrackWriter
     from ..outputs.window import window_if_possible
@@ -57,7 +58,7 @@ def run(
     tracks_file = None if tracks == Path("-") else tracks
     files = [output, tracks_file, report]
     with reading.open(name) as source:
-        check_destinations(files, [source.path, *search.files], force)
+        options.reserve(files, [source.path, *search.files], force)
         outputs: list[Output] = []
         if tracks:
             outputs.append(TrackWriter(tracks_file))
@@ -69,6 +70,7 @@ def run(
         windows = window_if_possible(source, paint_faces) if show else []
         if name == "demo" and show and not (windows or outputs):
             files.append(video := _unused_demo_path())
+            options.reserve([video], [], force=False)
             outputs.append(media_writer(video, source, paint_faces, encoder))
         job = ForegroundRun(Pipeline(source, [Tracking(tracker, with_survivors=bool(windows))], outputs + windows))
         job.run()

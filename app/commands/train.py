@@ -41,7 +41,7 @@ def train(
 
     from ...models.training import pipeline
     from ...models.training.recipe import load_recipe
-    from ..outputs.output import check_destinations
+    from ..outputs.destinations import check_destinations
 
     check_destinations([out], [recipe, start], force)
     torch.set_num_threads(threads)

@@ -1,9 +1,11 @@
 """Writes a plot."""
 
+import io
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .destinations import write_whole
 from .output import by_ending, writing
 
 if TYPE_CHECKING:
@@ -26,4 +28,5 @@ class PlotWriter:
         with rc_context({"text.parse_math": False}), writing(self._path):
             figure = Figure(layout="constrained")
             draw(figure)
-            figure.savefig(self._path, format=self._format)
+            figure.savefig(encoded := io.BytesIO(), format=self._format)
+        write_whole(self._path, encoded.getvalue())

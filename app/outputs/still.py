@@ -8,6 +8,7 @@ from PIL import Image
 
 from ..result import Result
 from ..sources.still import IMAGE_FORMATS
+from .destinations import write_whole
 from .output import Output, by_ending, writing
 from .overlay import Paint, painted
 
@@ -28,9 +29,8 @@ def write_image(path: Path, image: np.ndarray, colour_profile: bytes | None = No
     """Write BGR pixels, and no metadata but the colour profile."""
     kind = by_ending(path, IMAGE_FORMATS, "an image")
     options = {"JPEG": {"quality": 95}, "WEBP": {"quality": 95}, "PNG": {"compress_level": 1}}.get(kind, {})
-    # Encoded first, so that an image that the format cannot hold does not cost an older file.
     encoded = io.BytesIO()
     with writing(path, ValueError):
         picture = Image.frombuffer("RGB", image.shape[1::-1], image.tobytes(), "raw", "BGR", 0, 1)
         picture.save(encoded, kind, icc_profile=colour_profile, **options)
-        path.write_bytes(encoded.getbuffer())
+    write_whole(path, encoded.getvalue())

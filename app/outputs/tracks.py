@@ -1,5 +1,6 @@
 """Writes a track file as the frames come."""
 
+import errno
 import sys
 from contextlib import suppress
 from io import FileIO
@@ -40,7 +41,9 @@ class TrackWriter(Output):
             written = 0
             while written < len(lines):
                 written += file.write(lines[written:])
-        except OSError:
+        except OSError as error:
+            if sys.platform == "win32" and error.errno == errno.EINVAL and not self._path:
+                raise BrokenPipeError from None  # as Windows reports it
             # A full disk can take half a line, which would make the file unparseable.
             if self._path:
                 with suppress(OSError):

@@ -57,6 +57,9 @@ def _receive(newest: deque[np.ndarray]) -> None:
 
 
 def _closed(title: str) -> bool:
+    # OpenCV's Cocoa window has no close button, and counts as not visible while it is minimised.
+    if sys.platform == "darwin":
+        return False
     try:
         return cv2.getWindowProperty(title, cv2.WND_PROP_VISIBLE) == 0
     except cv2.error:

@@ -22,6 +22,7 @@ from ..errors import OutputError, WindowError
 from ..result import Result
 from ..sources.frame import with_square_pixels
 from . import viewer
+from .destinations import reserved
 from .output import Output, SourceInfo
 from .overlay import Paint, draw_status, draw_survivors, painted
 from .still import write_image
@@ -76,11 +77,11 @@ class Window(Output):
     def write(self, result: Result) -> None:
         if not self._source.live:
             # After a pause or a slow frame, play on from here and do not hurry to catch up.
-            self._began = max(self._began, time.monotonic() - result.frame.time - _LONGEST_WAIT)
-            self._wait(lambda: math.inf if self._paused else self._began + result.frame.time - time.monotonic())
+            self._began = max(self._began, time.perf_counter() - result.frame.time - _LONGEST_WAIT)
+            self._wait(lambda: math.inf if self._paused else self._began + result.frame.time - time.perf_counter())
         # A live source goes on being tracked and recorded behind a paused picture.
         if not (self._paused and self._shown):
-            self._arrivals.append(time.monotonic())
+            self._arrivals.append(time.perf_counter())
             self._shown = result
             self._tracking_seconds.append(result.tracking_seconds)
             self._show()
@@ -151,7 +152,8 @@ class Window(Output):
         if (image := self._render()) is not None:
             path = next(path for number in count(1) if not (path := Path(f"facesieve-{number:03}.png")).exists())
             try:
-                write_image(path, image)
+                with reserved([path], [], force=False):
+                    write_image(path, image)
                 log.info("saved %s", path)
             except OutputError as error:
                 log.warning("%s", error)

@@ -10,7 +10,8 @@ from pathlib import Path
 from string import Template
 
 from ...detector.drawing import colour_of
-from ..outputs.output import Output, SourceInfo, by_ending, writing
+from ..outputs.destinations import write_whole
+from ..outputs.output import Output, SourceInfo, by_ending
 from ..outputs.thumbnail import clock
 from ..result import Result
 from ..sources.sound import SoundPacket
@@ -39,8 +40,7 @@ class ReportWriter(Output):
         if self._appearances.frames:
             # A file's name need not be valid Unicode.
             text = self._render(self._appearances, self._source, self._finished).encode(errors="replace")
-            with writing(self._path):
-                self._path.write_bytes(text)
+            write_whole(self._path, text)
 
 
 def _table(seen: Appearances, source: SourceInfo, finished: bool) -> str:

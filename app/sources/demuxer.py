@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # These read other files or addresses, which the file names.
 _LISTS = {"concat", "dash", "hls", "imf", "sdp", "vobsub"}
-_LIST_ENDINGS = (".concat", ".ffconcat", ".m3u", ".m3u8", ".mpd", ".sdp", ".txt")
+_LIST_ENDINGS = (".concat", ".ffconcat", ".m3u", ".m3u8", ".sdp", ".txt")
 _ALL_BUT_LISTS = ",".join(sorted(av.formats_available - _LISTS))
 _OWN_CERTIFICATE = "if it has a certificate of its own, name that file in SSL_CERT_FILE"
 

@@ -9,9 +9,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
+import pillow_heif
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from facesieve import Detector
 from facesieve.app.batch import running, worker
@@ -23,7 +25,7 @@ from facesieve.app.settings import DetectorSettings
 from facesieve.errors import ConfigError
 
 from ..portraits import scene
-from .media import BEEPS, ffmpeg, first_image, records
+from .media import BEEPS, clip, ffmpeg, first_image, records
 
 PIXELS, _ = scene(("collins", 120, 150, 70), ("hopper", 340, 150, 80))
 
@@ -229,3 +231,31 @@ def test_a_record_from_before_warnings_were_stored_still_opens(batch):
     with closing(sqlite3.connect("out/.facesieve/record.sqlite")) as record, record:
         record.execute("UPDATE receipts SET receipt = json_remove(receipt, '$[7]')")
     assert batch("in").exit_code == 0 and summary() == {"./a.jpg": "skipped"}
+
+
+@pytest.mark.parametrize(("options", "added"), [([], ".jsonl"), (["--anonymize"], ".jpg")])
+def test_photographs_are_found_by_their_content(batch, options, added):
+    names = ["b.jfif", "c.mpo", "d", "e.heic", "f.mp4", "g.avif", "h.HEIC"]
+    for name in names[:5]:
+        photo(f"in/{name}")
+    Image.fromarray(PIXELS[..., ::-1]).save("in/g.avif", speed=10)
+    pillow_heif.from_pillow(Image.fromarray(PIXELS[..., ::-1])).save("in/h.HEIC", enc_params={"preset": "ultrafast"})
+    assert batch("in", *options).exit_code == 0
+    assert {name + added for name in names} < outputs()
+    assert set(summary("frames").values()) == {"1"} and set(summary("tracks").values()) == {"2"}
+
+
+def test_pictures_that_are_passed_over_are_named(batch):
+    for name, content in {"b.jxl": b"\xff\x0a", "c.NEF": b"raw", "d.svg": b"<svg/>", "e.txt": b"notes"}.items():
+        Path("in", name).write_bytes(content)
+    result = batch("in")
+    assert result.exit_code == 0 and list(summary().values()) == ["done", *["ignored"] * 4]
+    assert all(text in result.stderr for text in ("b.jxl is a JPEG XL", "c.NEF is a camera's RAW", "d.svg is an image"))
+    assert "e.txt" not in result.stderr
+
+
+def test_a_script_named_as_a_video_brings_in_no_other_file(batch):
+    Path(clip("private.mp4")).rename("in/private")
+    Path("in/b.mp4").write_text("ffconcat version 1.0\nfile private\n")
+    assert batch("in", "--anonymize").exit_code == 1
+    assert outputs() == {"a.jpg"} and "playlist" in summary("note")["./b.mp4"]

@@ -117,3 +117,11 @@ def test_a_missing_driver_says_what_to_install_and_costs_no_file(command, driver
 def test_a_missing_extra_says_what_to_install(command, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyvirtualcam", None)
     assert "facesieve[camera]" in command("frame", "demo", "--virtual-camera").stderr
+
+
+@pytest.mark.parametrize(("shape", "bar"), [("16:9", 0), ("1:1", 280), ("9:16", 437)])
+def test_on_macos_the_virtual_camera_gets_a_size_that_needs_no_padding(command, driver, monkeypatch, shape, bar):
+    monkeypatch.setattr("facesieve.app.outputs.virtual_camera.sys", Mock(platform="darwin"))
+    command("frame", film(), "--end", 0.01, "--no-show", "--virtual-camera", "--output-size", shape)
+    (image,) = sent(driver)
+    assert image.shape == (720, 1280, 3) and image.any(axis=(0, 2)).argmax() == bar

@@ -28,7 +28,7 @@ def refusal(result):
         ("a.mp4", b"", "is empty"),
         ("a.mp4", b"not a video\n" * 99, "is not a video or an image"),
         ("a.txt", b"some notes\n" * 999, "is not a video or an image"),
-        ("a.jpg", b"not an image", "is not a JPEG"),
+        ("a.jpg", b"not an image", "is not a video or an image"),
         ("a.y4m", b"YUV4MPEG2 W16100 H16100 F25:1 C420\nFRAME\n", "256 megapixels"),
     ],
 )

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import pytest
@@ -109,3 +110,10 @@ def test_a_display_that_cannot_be_opened_does_not_abort_the_run(spawn):
     process = spawn("demo", "--end", 0.1, env={"DISPLAY": "not-a-display"})
     assert "running without a window: display not-a-display does not answer" in process.communicate()[1]
     assert process.returncode == 0
+
+
+@pytest.mark.parametrize(("platform", "closed"), [("darwin", False), ("linux", True)])
+def test_on_macos_a_window_that_is_not_visible_is_only_minimised(monkeypatch, platform, closed):
+    monkeypatch.setattr(viewer, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(viewer.cv2, "getWindowProperty", lambda *_: 0.0)
+    assert viewer._closed("facesieve") == closed
