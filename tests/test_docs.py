@@ -18,13 +18,13 @@ from facesieve.app.cli import main
 from .portraits import scene, write_coco
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These need a camera, another machine, another project's model or many minutes, so they are only parsed.
 ONLY_PARSED = re.compile(r"://|--virtual-camera|mine\.npz|\.onnx|^(bench|train|study|cameras)|^(run|frame)$")
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
 
 
 def facesieve(*arguments):
@@ -72,9 +72,25 @@ def test_examples_work(page, stand_ins, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_module_of_ones_own_drops_the_faces_that_it_says(stand_ins, monkeypatch):
+    monkeypatch.chdir(stand_ins)
+    (program,) = (block for block in blocks(ROOT / "docs/python.md", "python") if "modules=" in block)
+    exec(program, names := {})
+    image, _ = scene(("hopper", 100, 50, 50), ("collins", 300, 400, 50), size=(480, 800))
+    assert len(Tracker().update(image, 0)) == 2
+    (face,) = names["detector"].detect(image)
+    assert face.box[1] > 300
+
+
+def test_the_files_that_the_map_names_exist():
+    named = re.findall(r"`([\w./]+(?:/|\.py))`", (ROOT / "CONTRIBUTING.md").read_text("utf-8"))
+    folders = [ROOT / folder for folder in ("", "app", "detector", "detector/cascade", "models")]
+    assert named and not [name for name in named if not any((folder / name).exists() for folder in folders)]
