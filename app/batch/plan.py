@@ -1,7 +1,7 @@
 """Finds the files of a batch, and gives each the name of its output."""
 
 # Paths are text here, since to build a `Path` for each of a million files is slow.
-# ruff: noqa: PTH110, PTH116
+# ruff: noqa: PTH110, PTH116, PTH118
 
 import logging
 import mimetypes
@@ -75,6 +75,11 @@ class Plan:
         except ValueError:
             raise SourceError("the inputs are on different drives; run a batch for each") from None
 
+        # As they are spelt in messages, the longest first.
+        folders = {
+            os.path.join(folder, "") for folder in (root, out, out.absolute(), *(path.parent for path in missing))
+        }
+        self._folders = sorted((each for each in folders if Path(each).anchor not in ("", each)), key=len)[::-1]
         self._files: set[tuple[int, int]] = set()
         found = {item.name: item for place in places for item in self._named(place, root)}
         self.items = list(_with_outputs(sorted(found.values(), key=lambda item: item.name), anonymize))
@@ -84,6 +89,15 @@ class Plan:
 
     def is_input(self, status: os.stat_result) -> bool:
         return (status.st_dev, status.st_ino) in self._files
+
+    def without_folders(self, row: SummaryRow) -> SummaryRow:
+        """The output folder may be published, so its summary must not tell where anything lay on this machine."""
+        if not row.note:
+            return row
+        name, note = row.name, row.note
+        for folder in self._folders:
+            name, note = name.removeprefix(folder), note.replace(folder, "./")
+        return row._replace(name=name, note=note)
 
     def _named(self, place: Path, root: Path) -> Iterator[Item]:
         name = place.relative_to(root).as_posix()

@@ -12,7 +12,7 @@ from .plan import Item, Plan
 from .pools import Pool, cluster_pool, local_pool
 from .settings import BatchSettings
 from .store import OutputStore, open_store
-from .summary import DONE, FAILED, UNFINISHED, SummaryRow
+from .summary import CHECK, DONE, FAILED, UNFINISHED, SummaryRow
 from .worker import Outcome, StagedOutput, process_files
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ def run_batch(
             lines[line.name] = line
             if line.status == FAILED:
                 log.error("Failed: %s", line.note)
-            elif line.status == DONE and line.note:
+            elif line.status in (DONE, CHECK) and line.note:
                 log.warning("%s: %s", line.name, line.note)
 
     with open_store(out, settings.fingerprint, force) as store, logging_redirect_tqdm([logging.getLogger("facesieve")]):
@@ -45,7 +45,7 @@ def run_batch(
                     with cluster_pool(scheduler) if scheduler else local_pool(min(jobs, len(waiting))) as pool:
                         _process(pool, settings, store, waiting, note)
         finally:
-            store.summarise(lines.values())
+            store.summarise(map(plan.without_folders, lines.values()))
     return list(lines.values())
 
 

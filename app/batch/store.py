@@ -7,8 +7,10 @@ finished only while it matches its record, so a batch may be killed at any momen
 # To build a `Path` for each file adds a tenth to the time of a small photograph.
 # ruff: noqa: PTH104, PTH105, PTH110, PTH116, PTH119
 
+import hashlib
 import json
 import os
+import secrets
 import shutil
 import sqlite3
 import stat
@@ -23,12 +25,14 @@ from ..errors import OutputError, reason
 from ..outputs.destinations import check_destinations
 from ..outputs.output import writing
 from .plan import BOOKKEEPING, FileStamp, Item, Plan
-from .summary import DONE, FAILED, SKIPPED, SUMMARY, SummaryRow, write_summary
+from .summary import CHECK, DONE, FAILED, SKIPPED, SUMMARY, SummaryRow, write_summary
 from .worker import StagedOutput
+
+_HASHED = "sha256:"
 
 
 class _Record(NamedTuple):
-    source: str
+    source: str  # the input's path, as `_hashed` gives it; older records hold the path itself
     source_stamp: Sequence[int]
     fingerprint: str
     stamp: Sequence[int]
@@ -41,7 +45,7 @@ class _Record(NamedTuple):
         damage = [f"damaged packets skipped: {self.damaged}"] if self.damaged else []
         return SummaryRow(
             item.name,
-            status,
+            CHECK if damage or self.warnings else status,
             item.output,
             self.frames,
             self.tracks,
@@ -57,6 +61,8 @@ class OutputStore:
         # Both columns are JSON, which can hold a file name that is not valid Unicode.
         rows = record.execute("SELECT output, receipt FROM receipts")
         self._receipts = {json.loads(output): _Record(*json.loads(receipt)) for output, receipt in rows}
+        self._salt = secrets.token_hex(8)
+        self._hash_older_paths()
 
     def settled(self, item: Item, plan: Plan) -> SummaryRow | None:
         """The last word on an item that needs no work, or whose output may not be written."""
@@ -69,8 +75,8 @@ class OutputStore:
             return SummaryRow(item.name, FAILED, note=f"cannot replace {path}: it is an input or a folder")
         if self._force:
             return None
-        if receipt is None or receipt.source != item.source:
-            origin = f"was made from {receipt.source}" if receipt else "was not made by a batch"
+        if receipt is None or receipt.source != _hashed(item.source, salt=receipt.source.split(":")[1]):
+            origin = "was made from another path" if receipt else "was not made by a batch"
             return SummaryRow(item.name, FAILED, note=f"cannot replace {path}, which {origin}, without --force")
         if receipt.fingerprint == self._fingerprint and _unchanged(receipt, item, status):
             return receipt.line(item, SKIPPED)
@@ -82,17 +88,15 @@ class OutputStore:
             staged, path = f"{self.staging}{os.sep}{output.staged}", self._path_of(item)
             try:
                 notes = self._make_room(item, path)
-                receipt = _Record(
-                    item.source, item.stamp, self._fingerprint, FileStamp.of(os.stat(staged)), *output.report
-                )
+                source, stamp = _hashed(item.source, self._salt), FileStamp.of(os.stat(staged))
+                receipt = _Record(source, item.stamp, self._fingerprint, stamp, *output.report)
             except OSError as error:
                 yield _unwritable(item, path, error)
             else:
                 ready.append((item, receipt, staged, path, receipt.line(item, DONE, output.seconds, *notes)))
 
-        with writing(self._out / BOOKKEEPING, sqlite3.Error), self._record:
-            rows = [(json.dumps(item.output), json.dumps(receipt)) for item, receipt, *_ in ready]
-            self._record.executemany("REPLACE INTO receipts VALUES (?, ?)", rows)
+        with writing(self._out / BOOKKEEPING, sqlite3.Error):
+            self._save({item.output: receipt for item, receipt, *_ in ready})
         folders = set()
         for item, _, staged, path, line in ready:
             try:
@@ -108,6 +112,23 @@ class OutputStore:
         with writing(self._out / SUMMARY):
             write_summary(self.staging / SUMMARY, lines)
             (self.staging / SUMMARY).replace(self._out / SUMMARY)
+
+    def _save(self, receipts: dict[str, _Record]) -> None:
+        rows = [(json.dumps(output), json.dumps(receipt)) for output, receipt in receipts.items()]
+        with self._record:
+            self._record.executemany("REPLACE INTO receipts VALUES (?, ?)", rows)
+
+    def _hash_older_paths(self) -> None:
+        older = {
+            output: receipt._replace(source=_hashed(receipt.source, self._salt))
+            for output, receipt in self._receipts.items()
+            if not receipt.source.startswith(_HASHED)
+        }
+        if older:
+            self._receipts |= older
+            self._save(older)
+            # The paths would else linger in free pages and in the log.
+            self._record.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _path_of(self, item: Item) -> str:
         return f"{self._out}{os.sep}{item.output}"
@@ -155,6 +176,11 @@ def _lock(record: sqlite3.Connection, out: Path) -> None:
         if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
             raise
         raise OutputError(f"another batch is writing to {out}") from None
+
+
+def _hashed(path: str, salt: str) -> str:
+    """The output folder may be published, and a path can name a user or a case."""
+    return f"{_HASHED}{salt}:{hashlib.sha256(salt.encode() + os.fsencode(path)).hexdigest()[:32]}"
 
 
 def _unchanged(receipt: _Record, item: Item, output: os.stat_result) -> bool:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from ..terminal import table
 
 SUMMARY = "summary.csv"
-DONE, SKIPPED, FAILED, UNFINISHED, IGNORED = STATUSES = "done", "skipped", "failed", "unfinished", "ignored"
+STATUSES = "done", "skipped", "check", "failed", "unfinished", "ignored"
+DONE, SKIPPED, CHECK, FAILED, UNFINISHED, IGNORED = STATUSES
 
 
 class SummaryRow(NamedTuple):

@@ -58,8 +58,6 @@ def batch(
     source_of = click.get_current_context().get_parameter_source
     if not anonymize and any(source_of(name) != ParameterSource.DEFAULT for name in _MASKING_OPTIONS):
         raise click.UsageError("--style, --crf, --encoder-speed and --mute need --anonymize")
-    if anonymize and search.any_angle:
-        raise click.UsageError("--any-angle is for track files; leave it out with --anonymize")
     if scheduler is not None:
         if jobs:
             raise click.UsageError("--jobs is for local processes; with --scheduler, the cluster's workers are used")

@@ -156,7 +156,6 @@ def test_one_batch_at_a_time_writes_to_a_folder(batch):
         ("in --out in/a.jpg/x", "cannot write"),
         ("in --min-face 1", "min_face"),
         ("in --model in/a.jpg", "not a facesieve model"),
-        ("in --anonymize --any-angle", "is for track files"),
         ("in --mute", "need --anonymize"),
         ("in --jobs 2 --scheduler 127.0.0.1:0", "--jobs is for local processes"),
     ],
@@ -223,7 +222,8 @@ def test_anonymize_warns_as_the_command_does_and_a_rerun_keeps_the_notes(batch):
     notes = summary("note")
     assert [name for name, note in notes.items() if note] == ["./blank.jpg", "./talk.mp4"]
     batch("in", "--anonymize")
-    assert ({*summary().values()}, summary("note")) == ({"skipped"}, notes)
+    assert ({*summary().values()}, summary("note")) == ({"skipped", "check"}, notes)
+    assert [name for name, status in summary().items() if status == "check"] == ["./blank.jpg", "./talk.mp4"]
 
 
 def test_a_record_from_before_warnings_were_stored_still_opens(batch):
@@ -259,3 +259,26 @@ def test_a_script_named_as_a_video_brings_in_no_other_file(batch):
     Path("in/b.mp4").write_text("ffconcat version 1.0\nfile private\n")
     assert batch("in", "--anonymize").exit_code == 1
     assert outputs() == {"a.jpg"} and "playlist" in summary("note")["./b.mp4"]
+
+
+def names_this_folder():
+    return any(Path.cwd().name.encode() in path.read_bytes() for path in Path("out").rglob("*") if path.is_file())
+
+
+def test_the_output_folder_does_not_tell_where_anything_lay(batch):
+    Path("in/broken.jpg").write_text("not a picture")
+    Path("in/raw.nef").write_text("raw")
+    photo("in/taken.jpg")
+    photo("out/taken.jpg.jsonl")
+    result = batch(Path("in").absolute(), Path("absent").absolute(), "--out", Path("out").absolute())
+    assert Path.cwd().name in result.stderr and not names_this_folder()
+    assert summary("note")["./broken.jpg"].startswith("./broken.jpg is not") and summary()["./absent"] == "failed"
+
+
+def test_the_paths_in_an_older_record_still_match_and_are_then_gone(batch):
+    batch("in")
+    with closing(sqlite3.connect("out/.facesieve/record.sqlite")) as record, record:
+        record.execute("UPDATE receipts SET receipt = json_set(receipt, '$[0]', ?)", [str(Path("in/a.jpg").resolve())])
+    assert names_this_folder()
+    for _ in range(2):
+        assert batch("in").exit_code == 0 and summary() == {"./a.jpg": "skipped"} and not names_this_folder()
