@@ -6,14 +6,14 @@ import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, ImageSequence
 
 from ..errors import ImageError
-from .image_formats import FORMAT_NAMES, open_image, own_pillow_settings
-from .jpeg import plain_jpeg, without_end_marker
+from .image_formats import FORMAT_NAMES, is_preview, open_image, own_pillow_settings
+from .jpeg import jpeg_quality, plain_jpeg, without_end_marker
 from .size_limit import check_size
 
 _SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
@@ -24,19 +24,36 @@ _NARROW_SHARE = 1 / 4
 
 
 class Picture(NamedTuple):
-    """`pixels` are upright uint8 BGR, and white where the image is transparent."""
+    """
+    Attributes:
+        pixels: upright uint8 BGR, laid on white where the image is transparent.
+        alpha: (H, W) uint8, if any pixel is not opaque.
+        jpeg_quality: of a JPEG, the arguments with which Pillow saves another of the same quality.
+    """
 
     pixels: np.ndarray
-    colour_profile: bytes | None
+    colour_profile: bytes | None = None
+    alpha: np.ndarray | None = None
+    jpeg_quality: dict[str, Any] | None = None
 
 
 def read_image(path: str | os.PathLike[str]) -> Picture:
     """The first picture in a file, whose format is told by its content and not by its name."""
     with _opened(path) as (file, image):
         profile = image.info.get("icc_profile") if image.mode in ("RGB", "RGBA", "P") else None
-        if (pixels := plain_jpeg(image)) is None:
-            pixels = _upright_bgr(_decoded(file, image))
-        return Picture(pixels, profile)
+        quality = jpeg_quality(image)
+        if (pixels := plain_jpeg(image)) is not None:
+            return Picture(pixels, profile, None, quality)
+        upright = _upright(_decoded(file, image))
+        return Picture(_to_bgr(upright), profile, _alpha(upright), quality)
+
+
+def count_pictures(path: str | os.PathLike[str]) -> int:
+    """The frames or pages in an image file. Previews, depth maps and a JPEG's other views do not count."""
+    with _opened(path) as (_, image), own_pillow_settings():
+        if image.format == "TIFF":
+            return sum(not is_preview(page) for page in ImageSequence.Iterator(image))
+        return 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
 
 
 def image_size(path: str | os.PathLike[str]) -> tuple[int, int]:
@@ -64,7 +81,7 @@ def from_pil(image: Image.Image) -> np.ndarray:
             image.load()
         except (AssertionError, AttributeError):
             raise ImageError("the PIL image was closed before its pixels were read") from None
-        return _upright_bgr(image)
+        return _to_bgr(_upright(image))
 
 
 @contextmanager
@@ -108,9 +125,18 @@ def _orientation(image: Image.Image) -> int:
         return image.getexif().get(ExifTags.Base.Orientation, 1)
 
 
-def _upright_bgr(image: Image.Image) -> np.ndarray:
-    if _orientation(image) != 1:
-        image = ImageOps.exif_transpose(image)
+def _upright(image: Image.Image) -> Image.Image:
+    return image if _orientation(image) == 1 else ImageOps.exif_transpose(image)
+
+
+def _alpha(image: Image.Image) -> np.ndarray | None:
+    if not image.has_transparency_data or image.mode.startswith("I"):
+        return None
+    alpha = np.array(image.convert("RGBA").getchannel("A"))
+    return alpha if alpha.min() < 255 else None
+
+
+def _to_bgr(image: Image.Image) -> np.ndarray:
     pixels = np.frombuffer(bytearray(_to_rgb(image).tobytes("raw", "BGR")), np.uint8)
     return pixels.reshape(image.height, image.width, 3)
 

@@ -76,6 +76,11 @@ def open_image(file: BinaryIO, name: str) -> Image.Image | None:
     return image
 
 
+def is_preview(page: Image.Image) -> bool:
+    """Whether a TIFF's page says that it is a smaller copy of another."""
+    return bool(page.getexif().get(_SUBFILE_TYPE, 0) & _IS_PREVIEW)
+
+
 def _open_with_pillow(file: BinaryIO) -> Image.Image | None:
     for image_format, plugin in _PLUGINS.items():
         import_module(f"PIL.{plugin}ImagePlugin")
@@ -101,9 +106,7 @@ def _is_raw(image: Image.Image | None, name: str) -> bool:
     """Most RAW files are TIFF files, of which Pillow would read the small preview."""
     if image and image.format != "TIFF":
         return False
-    tags = image.getexif() if image else Image.Exif()
-    is_preview = tags.get(_SUBFILE_TYPE) == _IS_PREVIEW
-    return is_preview or _DNG_VERSION in tags or name.lower().endswith(_RAW_ENDINGS)
+    return name.lower().endswith(_RAW_ENDINGS) or bool(image and (is_preview(image) or _DNG_VERSION in image.getexif()))
 
 
 def _unreadable(name: str, kind: str) -> ImageError:

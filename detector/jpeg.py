@@ -1,6 +1,7 @@
-"""Two ways to read a JPEG that Pillow lacks: quickly, and without its end marker."""
+"""What is special to JPEG: a quick way to read one, a missing end marker, and its quality."""
 
 import io
+from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, JpegImagePlugin
@@ -42,6 +43,13 @@ def without_end_marker(data: bytes) -> Image.Image | None:
             return None
         pictures.append(picture)
     return pictures[0] if pictures[0].tobytes() == pictures[1].tobytes() else None
+
+
+def jpeg_quality(image: Image.Image) -> dict[str, Any] | None:
+    """The arguments with which Pillow saves a JPEG of this one's quality."""
+    if not isinstance(image, JpegImagePlugin.JpegImageFile):
+        return None
+    return {"qtables": list(image.quantization.values()), "subsampling": JpegImagePlugin.get_sampling(image)}
 
 
 def _all_bytes(image: Image.Image) -> bytes:

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from ..errors import OutputError
 from ..settings import EncoderSettings
 from ..sources.source import Source
+from ..sources.still import count_pictures
 from .output import Output
 from .overlay import Paint
 from .still import StillWriter
@@ -12,7 +14,14 @@ from .video import VideoWriter
 
 def media_writer(path: Path, source: Source, paint: Paint, encoder: EncoderSettings) -> Output:
     """An image for an image, and else a video."""
-    return StillWriter(path, paint) if source.still else VideoWriter(path, source, source.sound.tracks, paint, encoder)
+    if not source.still:
+        return VideoWriter(path, source, source.sound.tracks, paint, encoder)
+    if source.path and (count := count_pictures(source.path)) > 1:
+        raise OutputError(
+            f"{source.name} has {count} pictures, and a copy would hold only the first; "
+            "save each as a file of its own, or convert it to a video"
+        )
+    return StillWriter(path, paint)
 
 
 def virtual_camera_if(wanted: bool, source: Source, paint: Paint) -> list[Output]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -25,7 +25,7 @@ class Frame:
         index: counts the frames delivered, from 0.
         pixel_aspect: a pixel's width over its height.
         picture: the same pixels as they were decoded, from which a video is written with no colour conversion.
-        colour_profile: the ICC profile of a still image.
+        colour_profile, alpha, jpeg_quality: what a still image had, and its copy should keep.
     """
 
     image: np.ndarray = field(repr=False)
@@ -35,6 +35,8 @@ class Frame:
     pixel_aspect: Fraction = Fraction(1)
     picture: "av.VideoFrame | None" = field(default=None, repr=False)
     colour_profile: bytes | None = field(default=None, repr=False)
+    alpha: np.ndarray | None = field(default=None, repr=False)
+    jpeg_quality: dict[str, Any] | None = field(default=None, repr=False)
 
 
 def with_square_pixels(image: np.ndarray, pixel_aspect: Fraction) -> np.ndarray:

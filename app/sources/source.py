@@ -41,6 +41,7 @@ class Source(ABC):
         still: it is a single image.
         path: the file, if it is one.
         length: seconds of the whole source, if known.
+        pixels: in each frame, or 0 if the source does not say beforehand.
         rate: nominal frames a second. Each frame's own time is what counts.
         time_base: a tick in which the times are whole, or as good as whole.
         damaged: packets skipped so far because they could not be decoded.
@@ -55,6 +56,7 @@ class Source(ABC):
         self.span = span
         self.path: Path | None = None
         self.length: float | None = None
+        self.pixels = 0
         self.rate = USUAL_RATE
         self.time_base = Fraction(1, 90_000)
         self.sound = Sound()

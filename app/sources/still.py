@@ -37,8 +37,13 @@ class Still(Source):
 
 def read_image(path: Path) -> Frame:
     with _as_source_error():
-        pixels, colour_profile = image_file.read_image(path)
-    return Frame(pixels, colour_profile=colour_profile)
+        pixels, colour_profile, alpha, jpeg_quality = image_file.read_image(path)
+    return Frame(pixels, colour_profile=colour_profile, alpha=alpha, jpeg_quality=jpeg_quality)
+
+
+def count_pictures(path: Path) -> int:
+    with _as_source_error():
+        return image_file.count_pictures(path) if path.is_file() else 1  # a pipe cannot be read again
 
 
 def is_still(path: Path) -> bool:

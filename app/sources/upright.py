@@ -28,6 +28,9 @@ _TRANSFERS = (1, 4, 5, 6, 7, 8, 11, 12, 13, 14, 15, 16, 17, 18)
 
 Filter = tuple[str, str | None]
 
+# As a player shows it. The colours under transparent pixels would else come to light.
+_ON_BLACK: list[Filter] = [("format", "gbrap"), ("premultiply", "inplace=1"), ("format", "gbrp")]
+
 # The scaler refuses some tags that it has no need of here.
 _TO_BGR: list[Filter] = [
     ("setparams", "color_primaries=unknown:color_trc=unknown"),
@@ -76,6 +79,9 @@ class _Layout(NamedTuple):
             filters.append(("bwdif", "mode=send_frame"))
         if self.hdr:
             filters += [("scale", _TONE_MAP), ("format", "yuv420p"), ("lutyuv", _LIFT)]
+        pixel_format = av.VideoFormat(self.format)
+        if not self.hdr and (pixel_format.has_palette or any(part.is_alpha for part in pixel_format.components)):
+            filters += _ON_BLACK
         filters += [(turn, None) for turn in self.turns]
         if self.upright_size != size:
             box = "{}:{}".format(*size)

@@ -27,6 +27,7 @@ class Video(Source):
         self._container = container
         self.path = path
         self.length, self.rate, self.time_base = container.length, container.rate, container.time_base
+        self.pixels = container.video.width * container.video.height
         self.sound.tracks = container.audio
         container.video.thread_type, container.video.thread_count = "AUTO", self.threads
         self._fault: SourceError | None = None

@@ -212,3 +212,51 @@ def test_what_cannot_be_read_is_refused_by_name(name, content, kind):
         Path(name).write_bytes(content + bytes(100))
     with pytest.raises(SourceError, match=f"^{name} is .*{kind}"):
         open_source(name)
+
+
+@pytest.mark.parametrize(("mode", "options"), [("RGB", {"subsampling": 0}), ("RGB", {}), ("L", {}), ("CMYK", {})])
+def test_a_jpeg_keeps_its_quality(run, mode, options):
+    portrait().convert(mode).save("in.jpg", quality=60, **options)
+    assert run("in.jpg", "--output", "out.jpg").exit_code == 0
+    with Image.open("in.jpg") as old, Image.open("out.jpg") as new:
+        assert new.quantization[0] == old.quantization[0]
+        assert mode != "RGB" or new.layer == old.layer
+
+
+@pytest.mark.parametrize("ending", ["png", "tif"])
+def test_transparency_is_kept_and_what_lay_under_it_is_not(run, ending):
+    alpha = np.full_like(GREY, 255)
+    alpha[80:100], alpha[100:] = 128, 0
+    cv2.imwrite("in.png", np.dstack([picture(), alpha]))
+    run("in.png", "--output", f"out.{ending}")
+    with Image.open(f"out.{ending}") as written:
+        rgba = np.array(written).astype(int)
+    marks = np.s_[:, 4:-4]  # the scripted tracker takes the white at the bottom for a face too
+    assert np.array_equal(rgba[..., 3][marks][85:115], alpha[marks][85:115])
+    assert np.abs(rgba[marks][85:99, 30:, 2::-1] - picture()[90, 90]).max() <= 2
+    assert (rgba[rgba[..., 3] == 0, :3] == 255).all()
+
+
+@pytest.mark.parametrize("name", ["a.png", "a.webp", "a.avif", "a.tif", "a.heic"])
+def test_several_pictures_are_never_cut_to_the_first(run, name):
+    others = [portrait().rotate(angle) for angle in (10, 20)]
+    if name == "a.heic":
+        heif = pillow_heif.from_pillow(portrait())
+        for other in others:
+            heif.add_from_pillow(other)
+        heif.save(name, enc_params={"preset": "ultrafast"})
+    else:
+        portrait().save(name, save_all=True, append_images=others, speed=10)
+    assert f"{name} has 3 pictures" in run(name, "--output", "out.png").stderr
+    assert not Path("out.png").exists() and run(name, "--tracks", "out.jsonl").exit_code == 0
+
+
+def test_a_gain_map_a_depth_map_and_a_preview_are_dropped(run):
+    portrait().save("a.jpg", "MPO", save_all=True, append_images=[portrait()], xmp=b"<GDepth:Data>depth</GDepth:Data>")
+    preview = portrait().reduce(4)
+    preview.encoderinfo = {"tiffinfo": {254: 1}}
+    portrait().save("a.tif", save_all=True, append_images=[preview])
+    for name in ("a.jpg", "a.tif"):
+        assert run(name, "--output", "out.jpg", "--force").exit_code == 0
+        written = Path("out.jpg").read_bytes()
+        assert written.count(b"\xff\xd8\xff") == 1 and b"GDepth" not in written

@@ -288,3 +288,11 @@ def test_of_two_video_streams_the_first_is_read_and_that_is_said(run):
     result = run("in.mp4", "--tracks", "out.jsonl")
     assert "in.mp4 has 2 video streams; only the first is read" in result.stderr
     assert records(Path("out.jsonl"))[0]["faces"][0]["box"] == pytest.approx(PATCH, abs=1)
+
+
+@pytest.mark.parametrize("codec", ["png", "qtrle", "prores_ks -profile:v 4444"])
+def test_what_is_transparent_is_black(convert, codec):
+    hide_the_top = "-vf format=rgba,geq=r='r(X,Y)':g='g(X,Y)':b='b(X,Y)':a='255*gt(Y,63)'"
+    convert(clip(Path("in.mov"), f"{hide_the_top} -c:v {codec}", seconds=0.1))
+    image = first_image(OUT).astype(int)
+    assert image[:60].max() < 8 and np.abs(image[70:] - GROUND).max() < 8
