@@ -1,6 +1,7 @@
 """A model file is a NumPy archive with a JSON header and no pickle. `docs/model-format.md` describes it."""
 
 import functools
+import io
 import json
 import os
 import zipfile
@@ -10,12 +11,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
+from numpy.lib.format import read_array
 
 from ...errors import ModelError
 
 FORMAT_VERSION = 3
 SHIPPED = Path(__file__).parents[2] / "models" / "facesieve.npz"
 MAX_BYTES = 256 << 20
+_DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, LookupError, AttributeError, TypeError, ValueError
 
 
 @dataclass(frozen=True)
@@ -80,33 +83,27 @@ def _loaded(path: str, _version: tuple[int, ...]) -> Model:
 
 def load_model(path: str | os.PathLike[str] = SHIPPED) -> Model:
     try:
-        with zipfile.ZipFile(path) as members:
-            if sum(member.file_size for member in members.infolist()) > MAX_BYTES:
-                raise ModelError(f"{path} holds more than {MAX_BYTES >> 20} MB, the limit for a model")
-            if broken := members.testzip():
-                raise ValueError(f"{broken} fails its checksum")
-        with np.load(path, allow_pickle=False) as archive:
-            header = json.loads(archive["header"].tobytes())
-            if header["version"] > FORMAT_VERSION:
-                raise ModelError(
-                    f"{path} is in model format {header['version']}, newer than this release's "
-                    f"{FORMAT_VERSION}; upgrade facesieve"
-                )
-            stages = _migrated(header["stages"], header["version"])
-            return {name: _read_weights(archive, name, stage) for name, stage in stages.items()}
+        archive = _read_archive(path)
+        header = json.loads(archive["header"].tobytes())
+        if header["version"] > FORMAT_VERSION:
+            raise ModelError(
+                f"{path} is in model format {header['version']}, newer than this release's "
+                f"{FORMAT_VERSION}; upgrade facesieve"
+            )
+        stages = _migrated(header["stages"], header["version"])
+        return {name: _read_weights(archive, name, stage) for name, stage in stages.items()}
     except OSError as error:
         raise ModelError(f"cannot open the model {path}: {error.strerror or error}") from error
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-        LookupError,
-        AttributeError,
-        TypeError,
-        ValueError,
-    ) as error:
+    except _DAMAGE as error:
         raise ModelError(f"{path} is damaged, or is not a facesieve model ({error})") from error
+
+
+def _read_archive(path: str | os.PathLike[str]) -> dict[str, np.ndarray]:
+    """Each member is read to its end, where its checksum is tested. `np.load` may stop short of that."""
+    with zipfile.ZipFile(path) as members:
+        if sum(member.file_size for member in members.infolist()) > MAX_BYTES:
+            raise ModelError(f"{path} holds more than {MAX_BYTES >> 20} MB, the limit for a model")
+        return {name.removesuffix(".npy"): read_array(io.BytesIO(members.read(name))) for name in members.namelist()}
 
 
 def _migrated(stages: dict, version: int) -> dict:

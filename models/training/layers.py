@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -9,6 +10,7 @@ from torch.nn import functional
 from ...detector.nn.matmul import LONGEST_RUN, MAX_ACTIVATION, RUN_WEIGHT_LIMIT, heaviest_runs, in_whole_words
 from ...detector.nn.model_file import Layer
 
+CROP_ZERO, CROP_UNIT = 64, 1 / 32  # a byte of a normalised crop stands for (byte - zero) * unit
 # What one step of an activation stands for when integer weights are taken up again. Batch norm's gains are then near 1.
 RESTORED_UNIT = 1 / 24
 # Batch norm ignores the size of the weights before it, but the learning rate does not. Training leaves it here.
@@ -76,6 +78,12 @@ class Stack(nn.Module):
             unfold(block.sums(x), gains, bias, block.norm)
             x, unit, zero = block(x), RESTORED_UNIT, 0
         self.head.weight[:], self.head.bias[:] = dequantise(layers[-1], unit, zero, 1 / self.units)
+
+
+def crop_inputs(crops: np.ndarray) -> Tensor:
+    """Normalised crops as a stack takes them."""
+    dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32  # exact in either
+    return torch.from_numpy(crops).to(dtype).sub_(CROP_ZERO).mul_(CROP_UNIT).permute(0, 3, 1, 2)
 
 
 def fold(kernel: Tensor, norm: nn.BatchNorm2d) -> tuple[Tensor, Tensor]:

@@ -15,7 +15,19 @@ from ...detector.cascade.pyramid import FACE_SIZE, REACH, STRIDE, WINDOW_HEIGHT,
 from ...detector.nn.model_file import Model, Weights
 from ...detector.simd import WORD
 from .augment import MOST_TINT, Jitter, normalise_all
-from .layers import RESTORED_UNIT, Stack, activation_unit, dequantise, fold, quantise, set_direction, unfold
+from .layers import (
+    CROP_UNIT,
+    CROP_ZERO,
+    RESTORED_UNIT,
+    Stack,
+    activation_unit,
+    crop_inputs,
+    dequantise,
+    fold,
+    quantise,
+    set_direction,
+    unfold,
+)
 from .losses import expert_loss
 from .recipe import Crop, Step
 from .vmse import vmse_gradient
@@ -47,8 +59,6 @@ class Learner(nn.Module, ABC):
 
 
 class CropLearner(Learner):
-    _ZERO, _UNIT = 64, 1 / 32
-
     def __init__(self, step: Step, crop: Crop, steers: bool) -> None:
         super().__init__()
         self.settings = crop.model_dump() | {"most_tint": MOST_TINT, "steers": int(steers)}
@@ -60,16 +70,15 @@ class CropLearner(Learner):
         return expert_loss(self.stack(self._inputs(crops)), targets)
 
     def export(self, name: str, crops: np.ndarray) -> dict[str, Weights]:
-        layers = self.stack.quantised(self._inputs(crops), torch.tensor(self._UNIT), self._ZERO)
+        layers = self.stack.quantised(self._inputs(crops), torch.tensor(CROP_UNIT), CROP_ZERO)
         return {name: Weights("convolutional", layers, self.settings)}
 
     def restore(self, model: Model, name: str, crops: np.ndarray) -> None:
-        self.stack.restore(model[name].layers, self._inputs(crops), self._UNIT, self._ZERO)
+        self.stack.restore(model[name].layers, self._inputs(crops), CROP_UNIT, CROP_ZERO)
 
     def _inputs(self, crops: np.ndarray) -> Tensor:
         normalise_all(self.pattern, crops, MOST_TINT)
-        dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32  # exact in either
-        return torch.from_numpy(crops).to(dtype).sub_(self._ZERO).mul_(self._UNIT).permute(0, 3, 1, 2)
+        return crop_inputs(crops)
 
 
 class WindowLearner(Learner):

@@ -1,7 +1,5 @@
 """From labelled folders to a model file, one stage after another, picking up where an earlier run stopped."""
 
-import hashlib
-import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,6 +12,7 @@ from ..datasets.coco import LabelledImage, read_coco
 from .calibration import calibrate, calibrate_prenetwork
 from .descriptors.pipeline import train_descriptors
 from .descriptors.recipe import load_descriptor_recipe
+from .digest import digest_of
 from .fitting import Fitting
 from .pages import Pages, build_pages, is_held_out
 from .polyvote import fit_polyvote
@@ -34,7 +33,7 @@ def train(folders: Sequence[Path], out: Path, work: Path, recipe: Recipe, start:
     images = [image for folder in sorted(folders) for image in read_coco(folder)]
     try:
         work.mkdir(parents=True, exist_ok=True)
-        key = _digest(recipe.seed, *map(_fingerprint, images))
+        key = digest_of(recipe.seed, *map(_fingerprint, images))
         held_out, training = (
             build_pages(
                 [image for image in images if is_held_out(image) == (name == "held-out")],
@@ -44,7 +43,7 @@ def train(folders: Sequence[Path], out: Path, work: Path, recipe: Recipe, start:
             for number, name in enumerate(("held-out", "training"))
         )
         if start:
-            key = _digest(key, hashlib.sha256(start.read_bytes()).hexdigest())
+            key = digest_of(key, start.read_bytes())
         detector = train_stages(training, held_out, work, key, recipe, first_pass)
         descriptors = train_descriptors(images, work, recipe.seed, recipe.effort, descriptor_recipe)
         save_model({**(first_pass or {}), **detector, **descriptors}, out)
@@ -91,7 +90,7 @@ def _checkpoint(work: Path, key: str, recipe: Recipe, name: str, is_tuning: bool
     unused = set() if is_tuning else {"tuning"}
     chain = [recipe.steps[used].model_dump(exclude=unused) for used in (*recipe.before(name), name)]
     settings = recipe.model_dump(exclude={"steps", "false_boxes", "descriptors"})
-    return work / f"{name}-{_digest(key, settings, chain, is_tuning)}.pt"
+    return work / f"{name}-{digest_of(key, settings, chain, is_tuning)}.pt"
 
 
 def _calibrated(
@@ -108,7 +107,3 @@ def _fingerprint(image: LabelledImage) -> str:
     arrays = image.boxes, image.landmarks, image.ignored, image.scores, image.ignored_scores
     labels = b"|".join(array.tobytes() for array in arrays)
     return f"{image.path.name} {image.path.stat().st_size if image.path.exists() else 0} {labels.hex()}"
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:12]

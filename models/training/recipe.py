@@ -22,17 +22,30 @@ class Crop(Section):
     fovea: float = Field(ge=0, lt=1)
 
 
-class Step(Section):
-    """How to train one module. The context module has no crop, and the pre-network is trained with it."""
+class Descent(Section):
+    """A network's layers, and how gradient descent trains them."""
 
-    after: str | None = None
-    crop: Crop | None = None
     layers: tuple[tuple[PositiveInt, PositiveInt, PositiveInt], ...] = Field(min_length=1)  # channels, kernel, stride
-    experts: Literal[1, 3] = 1
     examples: PositiveInt
     batch: int = Field(ge=8)
     learning_rate: PositiveFloat
     weight_decay: float = Field(ge=0)
+
+    def checked_for(self, side: int) -> Self:
+        """This, if its layers suit an input of that side."""
+        for _, kernel, stride in self.layers:
+            side = (side - kernel) // stride + 1 if side >= kernel else 0
+        if side != 1:
+            raise ValueError("the layers must shrink their input to exactly one position")
+        return self
+
+
+class Step(Descent):
+    """How to train one module. The context module has no crop, and the pre-network is trained with it."""
+
+    after: str | None = None
+    crop: Crop | None = None
+    experts: Literal[1, 3] = 1
     rounds: PositiveInt
     pages_per_round: PositiveInt
     jitter: PositiveFloat
@@ -42,12 +55,7 @@ class Step(Section):
 
     @model_validator(mode="after")
     def _ends_in_one_position(self) -> Self:
-        side = self.crop.side if self.crop else CONTEXT_SIDE
-        for _, kernel, stride in self.layers:
-            side = (side - kernel) // stride + 1 if side >= kernel else 0
-        if side != 1:
-            raise ValueError("the layers must shrink their input to exactly one position")
-        return self
+        return self.checked_for(self.crop.side if self.crop else CONTEXT_SIDE)
 
     def as_tuning(self) -> Self:
         """The second pass, which goes on from the first with `tuning` times its examples."""

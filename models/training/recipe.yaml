@@ -44,7 +44,7 @@ steps:
     pages_per_round: 1720
     jitter: 0.085
     passes: 30
-    tuning: 1.1
+    tuning: 1.3
   arbiter:
     after: screen
     crop: {side: 48, span: 2.4, fovea: 0.35}
@@ -59,7 +59,7 @@ steps:
     jitter: 0.06
     tilted: 0.05
     passes: 5
-    tuning: 0.6
+    tuning: 0.8
   polyvote:
     kind: polyvote
     after: context

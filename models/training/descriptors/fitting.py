@@ -12,13 +12,12 @@ from tqdm import tqdm
 
 from ....detector.nn.model_file import Weights
 from ....detector.simd import WORD
-from ..layers import Stack
+from ..layers import CROP_UNIT, CROP_ZERO, Stack, crop_inputs
 from ..optimiser import Optimiser, mixed_precision
 from .chips import Labels
 from .recipe import DescriptorStep
 from .rendering import Batch, render
 
-_INPUT_ZERO, _INPUT_UNIT = 64, 1 / 32
 _BATCHES_PER_ROUND = 200
 _RANGE_EXAMPLES = 512
 
@@ -73,7 +72,7 @@ class Fitting(ABC):
             crops, _, mirrored = render(self.chips, some, plain, self.random(1))
             crops[mirrored] = crops[mirrored, :, ::-1]
             with mixed_precision():
-                outputs.append([self.stack(_inputs(view)).numpy() for view in (crops, crops[:, :, ::-1].copy())])
+                outputs.append([self.stack(crop_inputs(view)).numpy() for view in (crops, crops[:, :, ::-1].copy())])
         upright, flipped = np.concatenate(outputs, axis=1)
         return upright, flipped
 
@@ -81,7 +80,7 @@ class Fitting(ABC):
     def quantised(self, stack: Stack, **arrays: np.ndarray) -> Weights:
         rng = self.random(2)
         crops = render(self.chips, rng.choice(self.training, _RANGE_EXAMPLES), self.step, rng).crops
-        layers = stack.eval().quantised(_inputs(crops), torch.tensor(_INPUT_UNIT), _INPUT_ZERO)
+        layers = stack.eval().quantised(crop_inputs(crops), torch.tensor(CROP_UNIT), CROP_ZERO)
         return Weights(self.STAGE, layers, self.step.crop.model_dump(), arrays)
 
     def restore(self, checkpoint: Path) -> None:
@@ -103,7 +102,7 @@ class Fitting(ABC):
         for rows in self._next_rows(batches * self.step.batch).reshape(batches, -1):
             batch = render(self.chips, rows, self.step, rng)
             with mixed_precision():
-                outputs = self.stack(_inputs(batch.crops))
+                outputs = self.stack(crop_inputs(batch.crops))
             cost = self.cost(outputs, rows, batch)
             cost.backward()
             self.batches_done += 1
@@ -116,8 +115,3 @@ class Fitting(ABC):
         epoch, first = divmod(self.batches_done * self.step.batch, len(self.training))
         epochs = range(epoch, epoch + math.ceil((first + count) / len(self.training)))
         return np.concatenate([self.random(4, each).permutation(self.training) for each in epochs])[first:][:count]
-
-
-def _inputs(crops: np.ndarray) -> Tensor:
-    dtype = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32  # exact in either
-    return torch.from_numpy(crops).to(dtype).sub_(_INPUT_ZERO).mul_(_INPUT_UNIT).permute(0, 3, 1, 2)

@@ -1,12 +1,11 @@
 """From labelled images to the `pose` and `embedding` stages, picking up where an earlier run stopped."""
 
-import hashlib
-import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ....detector.nn.model_file import Weights, load_model, save_model
 from ...datasets.coco import LabelledImage
+from ..digest import digest_of
 from .chips import build_chips, collect_labels
 from .embedding import EmbeddingFitting
 from .fitting import Fitting
@@ -22,7 +21,7 @@ def train_descriptors(
     """The stages whose labels the images have. `work` keeps files that are each named after all that they depend on."""
     stages: dict[str, Weights] = {}
     for fitting, checkpoint in fittings(images, work, seed, effort, recipe or load_descriptor_recipe()):
-        finished = checkpoint.with_suffix(f".{_digest(fitting.step.model_dump())}.npz")
+        finished = checkpoint.with_suffix(f".{digest_of(fitting.step.model_dump())}.npz")
         if not finished.exists():
             save_model({fitting.STAGE: fitting.run(checkpoint)}, finished)
         stages |= load_model(finished)
@@ -39,15 +38,8 @@ def fittings(
         work.mkdir(parents=True, exist_ok=True)
         files = [images[number].path for number in labels.images]
         sizes = [(file.name, file.stat().st_size if file.exists() else 0) for file in files]
-        chips_key = _digest(sizes, labels.landmarks.tobytes(), step.crop.side, step.crop.span)
+        chips_key = digest_of(sizes, labels.landmarks.tobytes(), step.crop.side, step.crop.span)
         chips = build_chips(images, labels, step.crop, work / f"{kind.STAGE}-{chips_key}.chips")
         descent = step.model_dump(exclude=_AFTER_DESCENT)
-        key = _digest(chips_key, labels.targets.tobytes(), labels.people.tobytes(), descent, seed, float(effort))
+        key = digest_of(chips_key, labels.targets.tobytes(), labels.people.tobytes(), descent, seed, float(effort))
         yield kind(chips, labels, step, seed, effort), work / f"{kind.STAGE}-{key}.pt"
-
-
-def _digest(*parts: object) -> str:
-    digest = hashlib.sha256()
-    for part in parts:
-        digest.update(part if isinstance(part, bytes) else json.dumps(part).encode())
-    return digest.hexdigest()[:12]

@@ -3,32 +3,22 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from ....configs.layers import Layer, load_layers
 from ....configs.schema import Section
 from ....configs.yaml_file import read_yaml
-from ..recipe import Crop
+from ..recipe import Crop, Descent
 
 
-class DescriptorStep(Section):
+class DescriptorStep(Descent):
     crop: Crop
-    layers: tuple[tuple[PositiveInt, PositiveInt, PositiveInt], ...] = Field(min_length=1)  # channels, kernel, stride
-    examples: PositiveInt
-    batch: int = Field(ge=8)
-    learning_rate: PositiveFloat
-    weight_decay: float = Field(ge=0)
     jitter: float = Field(ge=0)
     damaged: float = Field(ge=0, le=1)
 
     @model_validator(mode="after")
     def _ends_in_one_position(self) -> Self:
-        side = self.crop.side
-        for _, kernel, stride in self.layers:
-            side = (side - kernel) // stride + 1 if side >= kernel else 0
-        if side != 1:
-            raise ValueError("the layers must shrink their input to exactly one position")
-        return self
+        return self.checked_for(self.crop.side)
 
 
 class EmbeddingStep(DescriptorStep):
