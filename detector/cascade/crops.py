@@ -42,7 +42,7 @@ class Cropper(NamedTuple):
         pattern: its points, as from `crop_pattern`.
         axis: the offsets and spacings along one side, padded to whole vectors.
         orders: for each quarter turn, where each of its words lies in an upright crop.
-        most_tint: as `normalise` takes it.
+        most_tint, warm: as `normalise` takes them.
     """
 
     pattern: np.ndarray
@@ -51,18 +51,19 @@ class Cropper(NamedTuple):
     side: int
     mirror: bool
     most_tint: float
+    warm: bool
 
 
 def make_cropper(settings: Mapping[str, float], mirror: bool) -> Cropper:
     side, span, fovea = int(settings["side"]), settings["span"], settings["fovea"]
-    most_tint = settings.get("most_tint", np.inf)
+    most_tint, warm = settings.get("most_tint", np.inf), bool(settings.get("warm"))
     if side not in range(WORD, 257, WORD) or not (0 < span < 100 and 0 <= fovea < 1 and most_tint >= 0):
         raise ModelError(f"the model is damaged: no crop has the settings {dict(settings)}")
     pattern = crop_pattern(side, span, fovea)
     axis = np.pad(pattern[[_U, _U_SPACING], :side], ((0, 0), (0, -side % LANES)), "edge")
     words = np.arange(side * side, dtype=np.uint32).reshape(side, side)
     orders = np.array([np.rot90(words, turn)[:, :: -1 if mirror else 1].ravel() for turn in range(4)])
-    return Cropper(pattern, np.ascontiguousarray(axis), orders, side, mirror, float(most_tint))
+    return Cropper(pattern, np.ascontiguousarray(axis), orders, side, mirror, float(most_tint), warm)
 
 
 def crop_pattern(side: int, span: float, fovea: float) -> np.ndarray:
@@ -118,7 +119,7 @@ def cut_crops(mipmap: Mipmap, cropper: Cropper, batch: np.ndarray, crops: np.nda
                 crop[word] = unturned[order[word]]
         else:
             _sample_upright(image, cropper, centre, size, table, lines, words[at:])
-        normalise(cropper.pattern, crops, at * WORD, cropper.most_tint)
+        normalise(cropper.pattern, crops, at * WORD, cropper.most_tint, cropper.warm)
 
 
 @kernel
@@ -188,11 +189,12 @@ def _blend_row(frame: np.ndarray, row: Any, left: Any, right: Any, share: Any, l
 
 
 @kernel
-def normalise(pattern: np.ndarray, crop: np.ndarray, at: int, most_tint: float = np.inf) -> None:
+def normalise(pattern: np.ndarray, crop: np.ndarray, at: int, most_tint: float = np.inf, warm: bool = False) -> None:
     """Bring each word to seven bits a byte: B, G and R against the face's own brightness, then plain brightness.
 
     Only the centre sets the level, so a window behind a dark face does not flatten it. No colour's mean ends further
-    than `most_tint` from the middle, or light of one strong colour would push all three out of range.
+    than `most_tint` from the middle, or light of one strong colour would push all three out of range. With `warm`,
+    red and blue change places if the centre has more blue, so that their order in the frame makes no difference.
     """
     count = pattern.shape[1]
     samples, blues, greens, reds, greys, squares = ints(0), ints(0), ints(0), ints(0), ints(0), ints(0)
@@ -205,16 +207,19 @@ def normalise(pattern: np.ndarray, crop: np.ndarray, at: int, most_tint: float =
     share = 1 / total(samples)
     mean = total(greys) * share
     gain = _SPREAD / (np.sqrt(max(total(squares) * share - mean * mean, 0.0)) + _NOISE_FLOOR)
+    blue, green, red, shifts = total(blues) * share, total(greens) * share, total(reds) * share, (0, 8, 16)
+    if warm and blue > red:
+        blue, red, shifts = red, blue, (16, 8, 0)
     offsets = (
-        _offset(total(blues) * share, mean, gain, most_tint),
-        _offset(total(greens) * share, mean, gain, most_tint),
-        _offset(total(reds) * share, mean, gain, most_tint),
+        _offset(blue, mean, gain, most_tint),
+        _offset(green, mean, gain, most_tint),
+        _offset(red, mean, gain, most_tint),
     )
     for i in range(0, count, LANES):
         pixels = load_words(crop, at + i * WORD)
         words = luma(pixels) >> 1 << 24
         for channel in range(3):
-            values = floats(pixels >> 8 * channel & 255) * gain + offsets[channel]
+            values = floats(pixels >> shifts[channel] & 255) * gain + offsets[channel]
             words = words | ints(clip(values, 0, MAX_ACTIVATION)) << 8 * channel
         store_words(crop, at + i * WORD, words)
 

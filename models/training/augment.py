@@ -14,7 +14,7 @@ from .damage import damage
 from .examples import BACKGROUND
 from .pages import Pages
 
-MOST_TINT = 32.0
+COLOURS = {"most_tint": 32.0, "warm": True}  # how the detector's crops are normalised
 _LARGEST_PREFETCH = 64
 _TINY = 18  # a face size, in pixels
 _POSE_BOUNDS = (0.18, 0.5)  # the nose's offset from between the eyes, in eye distances: frontal, turned, profile
@@ -71,9 +71,9 @@ def render(
 
 
 @kernel
-def normalise_all(pattern: np.ndarray, crops: np.ndarray, most_tint: float = np.inf) -> None:
+def normalise_all(pattern: np.ndarray, crops: np.ndarray, most_tint: float = np.inf, warm: bool = False) -> None:
     for item in range(len(crops)):
-        normalise(pattern, crops[item].ravel(), 0, most_tint)
+        normalise(pattern, crops[item].ravel(), 0, most_tint, warm)
 
 
 def _random_axes(angles: np.ndarray, tilted: np.ndarray, rng: np.random.Generator) -> np.ndarray:

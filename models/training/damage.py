@@ -86,10 +86,9 @@ def _worsen(table: np.ndarray, columns: int, is_face: np.ndarray, rng: np.random
     table["gains"] *= 1 + sometimes(0.05, rng.uniform(0, 1.1, count), rng)[:, None]
     table["noise"] += sometimes(0.07, rng.random(count) ** 2 * 28, rng) * table["gains"][:, 1]
 
-    table["channels"][rng.random(count) < np.where(is_face, 0.2, 0.12)] = 2, 1, 0
-    shuffled = rng.random(count) < 0.03
+    shuffled = rng.random(count) < 0.015
     table["channels"][shuffled] = rng.permuted(table["channels"][shuffled], axis=1)
-    lamps = rng.normal(0, 1.1, (count, 3)) * (rng.random(count) < np.where(is_face, 0.08, 0.05))[:, None]
+    lamps = rng.normal(0, 1.1, (count, 3)) * (rng.random(count) < np.where(is_face, 0.06, 0.04))[:, None]
     table["gains"] *= np.exp(lamps - lamps.max(axis=1, keepdims=True))
 
 

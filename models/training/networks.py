@@ -14,7 +14,7 @@ from ...detector.cascade.prenetwork import HIDDEN_UNITS
 from ...detector.cascade.pyramid import FACE_SIZE, REACH, STRIDE, WINDOW_HEIGHT, WINDOW_WIDTH
 from ...detector.nn.model_file import Model, Weights
 from ...detector.simd import WORD
-from .augment import MOST_TINT, Jitter, normalise_all
+from .augment import COLOURS, Jitter, normalise_all
 from .layers import (
     CROP_UNIT,
     CROP_ZERO,
@@ -61,7 +61,7 @@ class Learner(nn.Module, ABC):
 class CropLearner(Learner):
     def __init__(self, step: Step, crop: Crop, steers: bool) -> None:
         super().__init__()
-        self.settings = crop.model_dump() | {"most_tint": MOST_TINT, "steers": int(steers)}
+        self.settings = crop.model_dump() | COLOURS | {"steers": int(steers)}
         self.jitter = Jitter(step.jitter, 1.15 * step.jitter, step.tilted)
         self.pattern, self.columns = crop_pattern(crop.side, crop.span, crop.fovea), crop.side
         self.stack = _expert_stack(WORD, step)
@@ -77,7 +77,7 @@ class CropLearner(Learner):
         self.stack.restore(model[name].layers, self._inputs(crops), CROP_UNIT, CROP_ZERO)
 
     def _inputs(self, crops: np.ndarray) -> Tensor:
-        normalise_all(self.pattern, crops, MOST_TINT)
+        normalise_all(self.pattern, crops, **COLOURS)
         return crop_inputs(crops)
 
 

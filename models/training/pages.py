@@ -25,7 +25,7 @@ _DETAIL_SIDE = 256
 # An ignored box that a labelling model scored between these is a face with about these probabilities.
 _DOUBTFUL_SCORES, _DOUBTFUL_TARGETS = (0.3, 0.5), (0.4, 0.9)
 _BARELY_FOUND = 0.65  # a face that the labelling model scored less is a hard one
-_BARELY_FOUND_WEIGHT, _UNSCORED_WEIGHT = 2, 3
+_BARELY_FOUND_WEIGHT, _UNSCORED_WEIGHT, _DOUBTFUL_WEIGHT = 2, 3, 1.5
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,7 @@ def _labelled_tile(image: LabelledImage) -> _Tile:
         np.vstack([image.boxes, image.ignored[doubtful]]),
         np.vstack([image.landmarks, np.full((len(targets), 5, 2), np.nan, np.float32)]),
         np.concatenate([np.ones(len(weights)), targets], dtype=np.float32),
-        np.concatenate([weights, targets * 0.7], dtype=np.float32),
+        np.concatenate([weights, targets * _DOUBTFUL_WEIGHT], dtype=np.float32),
         image.ignored[~doubtful],
     )
 

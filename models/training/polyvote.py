@@ -11,7 +11,7 @@ from ...detector.cascade.modules.polyvote import INPUT_UNIT, Voters
 from ...detector.nn.model_file import Layer, Model, Weights
 from ...detector.simd import WORD
 from ...errors import DataError
-from .augment import MOST_TINT, Jitter, normalise_all, render
+from .augment import COLOURS, Jitter, normalise_all, render
 from .examples import BACKGROUND, labelled_faces
 from .mining import mine, random_background
 from .pages import Pages
@@ -31,7 +31,7 @@ def fit_polyvote(pages: Pages, model: Model, recipe: Recipe, name: str, step: Vo
     side = step.crop.side
     pattern = crop_pattern(side, step.crop.span, step.crop.fovea)
     crops, targets = render(pages, examples, pattern, side, Jitter(step.jitter, step.jitter, 0.1), rng)
-    normalise_all(pattern, crops, MOST_TINT)
+    normalise_all(pattern, crops, **COLOURS)
     inputs = crops.reshape(len(crops), -1) * np.float32(INPUT_UNIT)
 
     layout = np.arange(inputs.shape[1]).reshape(side, side, WORD)
@@ -39,7 +39,7 @@ def fit_polyvote(pages: Pages, model: Model, recipe: Recipe, name: str, step: Vo
     classifiers = fit_voters(inputs, is_face, parts, step.monomials, rng)
     tally = _tally(votes(classifiers, parts, inputs).sum(axis=0), is_face, targets, step.voters)
     voters = Voters(parts.astype(np.int32), *(np.array(field, np.float32) for field in zip(*classifiers, strict=True)))
-    return Weights("polyvote", (tally,), step.crop.model_dump() | {"most_tint": MOST_TINT}, voters._asdict())
+    return Weights("polyvote", (tally,), step.crop.model_dump() | COLOURS, voters._asdict())
 
 
 def _balanced(pages: Pages, mined: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -28,9 +28,9 @@ steps:
     rounds: 4
     pages_per_round: 1120
     jitter: 0.085
-    tilted: 0.15
+    tilted: 0.08
     passes: 80
-    tuning: 4
+    tuning: 2.7
   verifier:
     after: screen
     crop: {side: 32, span: 1.8, fovea: 0.2}
@@ -44,7 +44,7 @@ steps:
     pages_per_round: 1720
     jitter: 0.085
     passes: 30
-    tuning: 1.3
+    tuning: 1
   arbiter:
     after: screen
     crop: {side: 48, span: 2.4, fovea: 0.35}
@@ -59,7 +59,7 @@ steps:
     jitter: 0.06
     tilted: 0.05
     passes: 5
-    tuning: 0.8
+    tuning: 0.6
   polyvote:
     kind: polyvote
     after: context

@@ -89,6 +89,14 @@ def test_each_halving_holds_the_means_of_the_last(width, height):
         assert np.array_equal(coarse, np.ceil(np.ceil(blocks.mean(axis=1)).mean(axis=2)))
 
 
+def test_a_warm_crop_is_the_same_with_red_and_blue_swapped():
+    crop = np.random.default_rng(0).integers((0, 40, 120, 0), (90, 200, 250, 9), (PATTERN.shape[1], 4)).astype(np.uint8)
+    swapped, plain = np.ascontiguousarray(crop[:, [2, 1, 0, 3]]), crop.copy()
+    for each, warm in ((crop, True), (swapped, True), (plain, False)):
+        normalise(PATTERN, each.ravel(), 0, 32.0, warm)
+    assert np.array_equal(crop, swapped) and np.array_equal(crop, plain)
+
+
 @pytest.mark.parametrize("most_tint", [np.inf, 8.0])
 def test_normalising_matches_numpy(most_tint):
     crop = np.random.default_rng(0).integers((0, 40, 120, 0), (90, 200, 250, 9), (PATTERN.shape[1], 4)).astype(np.uint8)
