@@ -7,5 +7,11 @@ CRF = 23
 ENCODER_SPEED = "veryfast"
 ENCODER_SPEEDS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow")
 
-ANONYMIZE_PRESET, ANONYMIZE_MIN_FACE, ANONYMIZE_MIN_SCORE = "accurate", 12, 0.1
+ANONYMIZE_PRESET, ANONYMIZE_MIN_FACE = "accurate", 12
+# The weakest face to mask; what the best upright face in a photograph must score for any upright one to be masked;
+# and the same for faces that lie on their side or upside down, in video too.
+ANONYMIZE_MIN_SCORE, ANONYMIZE_LONE_SCORE, ANONYMIZE_TURNED_SCORE = 0.1, 0.2, 0.5
+LIVE_DELAY = 0.3  # seconds
+CODE_PATTERN = "[a-z][a-z0-9]{5}"  # of the code that names a person
+MASK_SHAPES = ("oval", "box")
 MASK_STYLES = ("blur", "pixelate", "fill")

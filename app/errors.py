@@ -19,6 +19,10 @@ class TrackFileError(FacesieveError):
     """A track file is unreadable, or was not made from this source."""
 
 
+class ChoiceError(FacesieveError):
+    """Those who are to stay visible cannot be told for sure."""
+
+
 class WindowError(FacesieveError):
     """No window can be opened here."""
 

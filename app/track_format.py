@@ -1,19 +1,29 @@
 """Track files, written and read. `docs/formats.md` describes them."""
 
+import base64
 import json
+from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Base64Bytes, BaseModel, ConfigDict, Field, ValidationError
 
 from ..configs.validation import explain
+from .defaults import CODE_PATTERN
 from .errors import TrackFileError, reason
 from .result import Result
+from .signature import SIDE, signature_of
 
+if TYPE_CHECKING:
+    from .anonymize.masks import Mask
+
+# Of a file of masks. Version 1 has no number, no ovals and no record of its footage.
+MASKS_VERSION = 2
 _LANDMARKS = ("left_eye", "right_eye", "nose", "left_mouth", "right_mouth")
 _COLUMNS = ("frame", "time", "id", "x1", "y1", "x2", "y2", "score", *(f"{n}_{a}" for n in _LANDMARKS for a in "xy"))
+_ONE_OBJECT = "expected one whole JSON object on each line"
 _Pixels = Annotated[float, Field(ge=-1e6, le=1e6)]
 
 
@@ -21,9 +31,29 @@ def _entries(result: Result) -> list[dict[str, Any]]:
     """The masks when anonymising, and else the faces. `Entry` must know every key of both."""
     if result.masks is None:
         return result.faces.to_dicts()
-    return [
-        {"id": mask.id, "box": mask.pixel_box, "score": round(mask.score, 3), "landmarks": []} for mask in result.masks
-    ]
+    return list(map(_mask_entry, result.masks))
+
+
+def _mask_entry(mask: "Mask") -> dict[str, Any]:
+    box = mask.pixel_box
+    extras = {
+        "oval": mask.slant is not None and [*box, round(mask.slant, 2)],
+        "person": mask.person,
+        "certain": mask.certain and bool(mask.person),
+        "faint": mask.faint,
+    }
+    entry = {"id": mask.id, "box": box, "score": round(mask.score, 3), "landmarks": []}
+    return entry | {key: value for key, value in extras.items() if value}
+
+
+def _mask_keys(result: Result) -> dict[str, Any]:
+    """They stand on every line, so that any part of a file is a whole file."""
+    if result.masks is None:
+        return {}
+    image = result.frame.image
+    made_from = {"size": image.shape[1::-1], "signature": base64.b64encode(signature_of(image)).decode()}
+    visible = {"visible": list(map(_mask_entry, result.lifted))} if result.lifted else {}
+    return visible | {"version": MASKS_VERSION, "made_from": made_from}
 
 
 def _row(*cells: object) -> str:
@@ -32,7 +62,8 @@ def _row(*cells: object) -> str:
 
 def _json_line(result: Result) -> str:
     frame = result.frame
-    return json.dumps({"frame": frame.index, "time": round(frame.time, 6), "faces": _entries(result)}) + "\n"
+    line = {"frame": frame.index, "time": round(frame.time, 6), "faces": _entries(result)}
+    return json.dumps(line | _mask_keys(result)) + "\n"
 
 
 def _csv_rows(result: Result) -> str:
@@ -75,27 +106,32 @@ class Entry(_Strict):
     id: int = Field(default=0, ge=0, lt=2**31)
     score: float = Field(default=1, ge=0, le=1)
     landmarks: list[tuple[_Pixels, _Pixels]] = []
-    person: int | None = None
+    oval: tuple[_Pixels, _Pixels, _Pixels, _Pixels, Annotated[float, Field(gt=-1, lt=1)]] | None = None
+    person: int | Annotated[str, Field(pattern=f"^{CODE_PATTERN}$")] | None = None
+    certain: bool = False
+    faint: bool = False
     pose: tuple[float, float, float] | None = None
     until: int = 0
+
+
+class MadeFrom(_Strict):
+    size: tuple[Annotated[int, Field(gt=0)], Annotated[int, Field(gt=0)]]
+    signature: Annotated[Base64Bytes, Field(min_length=SIDE**2, max_length=SIDE**2)]
 
 
 class Line(_Strict):
     frame: int
     time: float
     faces: list[Entry]
+    visible: list[Entry] = []
+    version: int = 1
+    made_from: MadeFrom | None = None
 
 
 def read_json_lines(path: Path) -> Iterator[Line]:
     """Each frame's line of a `.jsonl` file, which may have been edited by hand."""
-    try:
-        text = path.read_text("utf-8-sig")
-    except OSError as error:
-        raise TrackFileError(f"cannot read {path}: {reason(error)}") from None
-    except UnicodeError:
-        raise TrackFileError(f"{path} is not UTF-8 text; save it as that") from None
     previous = None
-    for number, row in enumerate(text.split("\n"), 1):
+    for number, row in enumerate(_rows(path), 1):
         if row.strip():
             try:
                 previous = _checked(_parsed(row), previous)
@@ -104,22 +140,48 @@ def read_json_lines(path: Path) -> Iterator[Line]:
             yield previous
 
 
+def _rows(path: Path) -> Iterator[str]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            yield from file
+    except OSError as error:
+        raise TrackFileError(f"cannot read {path}: {reason(error)}") from None
+    except UnicodeError:
+        raise TrackFileError(f"{path} is not UTF-8 text; save it as that") from None
+
+
 def _parsed(row: str) -> Line:
     try:
-        return Line.model_validate_json(row)
+        line = json.loads(row, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{_ONE_OBJECT} ({error.msg} at column {error.pos + 1})") from None
+    except RecursionError:
+        line = None
+    if not isinstance(line, dict):
+        raise ValueError(_ONE_OBJECT)
+    if isinstance(version := line.get("version"), int) and version > MASKS_VERSION:
+        raise ValueError(f"version {version} is from a later release; upgrade facesieve")
+    try:
+        return Line.model_validate(line)
     except ValidationError as error:
-        cause = explain(error, Line)
-        is_object = error.errors()[0]["loc"]
-        raise ValueError(cause if is_object else f"expected one whole JSON object on each line ({cause})") from None
+        raise ValueError(explain(error, Line)) from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON would keep only the last, and so lose a box that was added beside another."""
+    if len(unique := dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {key!r} is repeated; each mask needs an entry of its own, in the one list of faces")
+    return unique
 
 
 def _checked(line: Line, previous: Line | None) -> Line:
     if previous and (line.frame != previous.frame + 1 or line.time <= previous.time):
         raise ValueError(f"expected frame {previous.frame + 1}, at a later time; every frame needs one line, in order")
-    for face in line.faces:
-        left, top, right, bottom = face.box
-        if left >= right or top >= bottom:
-            raise ValueError(f"box {list(face.box)} is not left, top, right, bottom")
+    for face in line.faces + line.visible:
+        for key, (left, top, right, bottom, *_) in {"box": face.box, "oval": face.oval or face.box}.items():
+            if left >= right or top >= bottom:
+                raise ValueError(f"{key} {[left, top, right, bottom]} is not left, top, right, bottom")
         if 0 != face.until < line.frame:
             raise ValueError(f"until is the number of the last frame to mask, and {face.until} has passed")
     return line

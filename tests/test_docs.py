@@ -19,8 +19,8 @@ from .portraits import scene, write_coco
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These need a camera, another machine, another project's model or many minutes, so they are only parsed.
-ONLY_PARSED = re.compile(r"://|--virtual-camera|mine\.npz|\.onnx|^(bench|train|study|cameras)|^(run|frame)$")
+# These need a camera, a review, another machine, another project's model or many minutes, so they are only parsed.
+ONLY_PARSED = re.compile(r"://|--keep|--virtual-camera|mine\.npz|\.onnx|^(bench|train|study|cameras)|^(run|frame)$")
 
 
 def blocks(page, language):

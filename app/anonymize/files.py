@@ -12,6 +12,7 @@ from ..pipeline import Pipeline
 from ..settings import EncoderSettings
 from ..sources.opening import open_source
 from .masking import masking_steps, masking_warnings, sensitive_tracker
+from .passes import can_be_read_twice, is_too_large_to_hold, plan_by_search
 from .styles import STYLES
 
 if TYPE_CHECKING:
@@ -56,8 +57,13 @@ def anonymize_file(
     if style not in STYLES:
         raise ConfigError(f"unknown style {style!r}; choose from {', '.join(STYLES)}")
     with open_source(Path(path)) as source, reserved([Path(output)], [source.path], force):
-        steps = masking_steps(source, tracker or sensitive_tracker())
         writer = media_writer(Path(output), source, STYLES[style], EncoderSettings(crf, speed, mute))
+        tracker = tracker or sensitive_tracker()
+        if is_too_large_to_hold(source) and can_be_read_twice(source):
+            with open_source(Path(path)) as first:
+                steps = plan_by_search(first, tracker, people=False).steps(source)
+        else:
+            steps = masking_steps(source, tracker)
         pipeline = Pipeline(source, steps, [writer])
         pipeline.run()
     return Anonymized(pipeline.frames, len(pipeline.ids), source.damaged, source.sound.wanted)

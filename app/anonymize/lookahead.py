@@ -2,14 +2,16 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..result import Result
 from ..sources.frame import Frame
-from .masks import SURE, Mask, overlap
+from .box_grid import BoxGrid
+from .masks import SURE, Mask
 from .propagation import MaskPropagator
 
 # Seconds for which a sure sighting is masked before and after. A weak one, which is often false, gets its share.
@@ -21,22 +23,29 @@ _MOST_PIXELS = 500_000_000  # in all the frames that are held: a second of 4K at
 _SAME_PLACE = 0.75  # by `overlap`
 
 
-@dataclass
-class _Held:
-    result: Result
-    masks: dict[int, Mask]
+class Handover(NamedTuple):
+    """One tracklet's head was followed into the place of another's. They are one person, or a dissolve joins them."""
 
-    @property
-    def frame(self) -> Frame:
-        return self.result.frame
+    taker: int
+    other: int
+    time: float
+
+
+class _Held(NamedTuple):
+    result: Result
+    grey: Frame
+    masks: dict[int, Mask]
+    sure_faces: BoxGrid
 
 
 @dataclass
 class _Track:
     """`lead` runs back from the first sighting, and has come to frame `led_to`. `tail` runs on from the latest."""
 
-    mask: Mask
-    seen: Frame
+    first: Mask
+    latest: Mask
+    seen_index: int
+    seen_time: float
     lead: MaskPropagator | None
     led_to: int
     tail: MaskPropagator | None = None
@@ -45,23 +54,26 @@ class _Track:
 
 
 class Lookahead:
-    """With no seconds to look ahead, as for a live source, masks only reach forwards."""
+    """With no seconds to look ahead, masks only reach forwards."""
 
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
+    def __init__(self, seconds: float, on_handover: Callable[[Handover], object] = lambda handover: None) -> None:
+        self._seconds, self._on_handover = seconds, on_handover
         self._held: deque[_Held] = deque()
         self._tracks: dict[int, _Track] = {}
+        self._previous: Frame | None = None
 
-    def push(self, result: Result, seen: list[Mask]) -> Iterator[Result]:
+    def push(self, result: Result, grey: Frame, seen: list[Mask]) -> Iterator[Result]:
         """Take in the next frame with the heads seen in it, and give out those that nothing later can change."""
-        frame, newest = result.frame, _Held(result, {mask.id: mask for mask in seen})
+        sure_faces = BoxGrid({mask.id: mask.box for mask in seen if mask.score >= SURE})
+        newest = _Held(result, grey, {mask.id: mask for mask in seen}, sure_faces)
         self._held.append(newest)
         for mask in seen:
-            self._sight(frame, mask)
+            self._sight(grey, mask)
         for number in [number for number in self._tracks if number not in newest.masks]:
-            self._hold(newest, number, seen)
-        most = max(_MOST_PIXELS // math.prod(frame.image.shape[:2]), 1)
-        while self._held and (frame.time - self._held[0].frame.time >= self._seconds or len(self._held) > most):
+            self._hold(newest, number)
+        self._previous = grey
+        most = max(_MOST_PIXELS // grey.image.size, 1)
+        while self._held and (grey.time - self._held[0].grey.time >= self._seconds or len(self._held) > most):
             yield self._release()
 
     def drain(self) -> Iterator[Result]:
@@ -73,14 +85,15 @@ class Lookahead:
         return replace(held.result, masks=tuple(held.masks.values()))
 
     def _at(self, index: int) -> _Held:
-        return self._held[index - self._held[0].frame.index]
+        return self._held[index - self._held[0].grey.index]
 
     def _sight(self, frame: Frame, mask: Mask) -> None:
         if track := self._tracks.get(mask.id):
             self._bridge(track, frame, mask)
-            track.mask, track.seen, track.tail = mask, frame, None
+            track.latest, track.seen_index, track.seen_time, track.tail = mask, frame.index, frame.time, None
         else:
-            track = self._tracks[mask.id] = _Track(mask, frame, MaskPropagator(frame, mask.box), frame.index)
+            lead = MaskPropagator(frame, mask.box)
+            track = self._tracks[mask.id] = _Track(mask, mask, frame.index, frame.time, lead, frame.index)
         # In slow footage, such as a time lapse, the reach would else fall short of the very next frame.
         reach = max(REACH * min(mask.score / SURE, 1), _LEAST_REACH, 1.5 * frame.duration)
         track.masked_until = max(track.masked_until, frame.time + reach)
@@ -90,38 +103,43 @@ class Lookahead:
 
     def _bridge(self, track: _Track, frame: Frame, mask: Mask) -> None:
         """Add the straight path between two sightings to what was held in the gap."""
-        before, began = track.mask, track.seen
-        for index in range(max(began.index + 1, self._held[0].frame.index), frame.index):
+        before, began = track.latest, track.seen_time
+        for index in range(max(track.seen_index + 1, self._held[0].grey.index), frame.index):
             held = self._at(index)
-            box = before.box + (mask.box - before.box) * (held.frame.time - began.time) / (frame.time - began.time)
+            box = before.box + (mask.box - before.box) * (held.grey.time - began) / (frame.time - began)
             if other := held.masks.get(mask.id):
                 box = np.concatenate([np.minimum(box, other.box)[:2], np.maximum(box, other.box)[2:]])
-            held.masks[mask.id] = Mask(mask.id, box, certain=before.certain and mask.certain)
+            held.masks[mask.id] = Mask(mask.id, box, slant=before.slant, certain=before.certain and mask.certain)
 
     def _lead(self, track: _Track, since: float) -> None:
-        while track.lead and track.led_to > self._held[0].frame.index:
+        number = track.first.id
+        while track.lead and not track.lead.ended and track.led_to > self._held[0].grey.index:
             later, held = self._at(track.led_to), self._at(track.led_to - 1)
-            if held.frame.time < since:
+            if held.grey.time < since:
                 return
             track.led_to -= 1
-            if (box := track.lead.step(held.frame, later.result.cut)) is None:
+            if (box := track.lead.step(held.grey, later.result.cut)) is None:
                 continue
-            if _is_taken(box, list(held.masks.values())):
+            if self._is_taken(held, number, box, track.lead.found):
                 break
-            held.masks[track.mask.id] = Mask(track.mask.id, box)
+            held.masks[number] = Mask(number, box, slant=track.first.slant)
         track.lead = None
 
-    def _hold(self, held: _Held, number: int, seen: list[Mask]) -> None:
+    def _hold(self, held: _Held, number: int) -> None:
         track = self._tracks[number]
-        track.tail = track.tail or MaskPropagator(track.seen, track.mask.box)
-        box = track.tail.step(held.frame, held.result.cut)
+        track.tail = track.tail or MaskPropagator(self._previous or held.grey, track.latest.box)
+        box = track.tail.step(held.grey, held.result.cut)
         until = max(track.masked_until, track.lingers_until) if track.tail.found else track.masked_until
-        if held.frame.time > until:
+        if held.grey.time > until or track.tail.ended:
             del self._tracks[number]
-        elif box is not None and not (track.tail.found and _is_taken(box, seen)):
-            held.masks[number] = Mask(number, box)
+        elif box is not None:
+            just_lost = held.grey.time - track.seen_time <= REACH / 2
+            if not (track.tail.found and self._is_taken(held, number, box, just_lost)):
+                held.masks[number] = Mask(number, box, slant=track.latest.slant)
 
-
-def _is_taken(box: np.ndarray, masks: list[Mask]) -> bool:
-    """Whether a face was seen in just that place. It is then this one, under another number."""
-    return any(mask.score >= SURE and overlap(box, mask.box) > _SAME_PLACE for mask in masks)
+    def _is_taken(self, held: _Held, number: int, box: np.ndarray, is_handover: bool) -> bool:
+        """Whether a face was seen in just that place. Its mask then does for both."""
+        takers = held.sure_faces.overlapping(box, _SAME_PLACE)
+        for taker in takers if is_handover else ():
+            self._on_handover(Handover(taker, number, held.grey.time))
+        return bool(takers)

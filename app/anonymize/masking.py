@@ -1,9 +1,8 @@
 """The pipeline's steps that find what to hide, and the tracker that they need."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ...configs.layers import Layer, load_layers
@@ -15,8 +14,10 @@ from ..result import Result, Step
 from ..settings import DetectorSettings
 from ..sources.source import Source
 from ..tracking import Tracking
-from .lookahead import REACH, Lookahead
-from .rotations import masks_at_any_turn
+from .credibility import CredibleFaces
+from .lookahead import REACH, Handover, Lookahead
+from .masks import Mask
+from .template import in_grey
 from .tracklets import TrackletNumbers
 
 if TYPE_CHECKING:
@@ -25,7 +26,8 @@ if TYPE_CHECKING:
 _SENSITIVE = {
     "min_face": defaults.ANONYMIZE_MIN_FACE,
     "min_score": defaults.ANONYMIZE_MIN_SCORE,
-    "tracking": {"find_within": 0},
+    "turned_share": 1,
+    "tracking": {"find_within": 0, "identify_every": 0},
 }
 
 
@@ -38,21 +40,19 @@ def sensitive_tracker(
     config: Layer = None,
     model: str | os.PathLike[str] | None = None,
 ) -> "Tracker":
-    """A tracker that searches every frame in full, for small and doubtful faces too. It takes `Tracker`'s arguments."""
+    """A tracker that searches every frame at every angle, for small and doubtful faces too."""
     return sensitive(DetectorSettings(preset, config, model, min_face, min_score, threads)).tracker()
 
 
 def sensitive(settings: DetectorSettings) -> DetectorSettings:
     """The settings with anonymising's defaults laid between the preset and the user's config."""
     config = load_layers(Config, load_config(settings.preset, _SENSITIVE).model_dump(), settings.config)
-    return replace(settings, config=config.model_dump())
+    return replace(settings, config=config.model_dump(), any_angle=True)
 
 
-def masking_steps(source: Source, tracker: "Tracker") -> list[Step]:
-    """They add all that should be hidden. A file's frames come out a second after they were searched."""
-    if source.still:
-        return [partial(_mask_photograph, tracker)]
-    return [Tracking(tracker), partial(_mask_tracks, source)]
+def masking_steps(source: Source, tracker: "Tracker", delay: float = defaults.LIVE_DELAY) -> list[Step]:
+    """They add all that should be hidden. Frames come out a second after their search, or `delay` for a live source."""
+    return [Tracking(tracker), Masking(source, tracker, delay if source.live else REACH)]
 
 
 def masking_warnings(found_faces: bool, has_sound: bool) -> list[str]:
@@ -61,19 +61,56 @@ def masking_warnings(found_faces: bool, has_sound: bool) -> list[str]:
     return [*warnings, "sound kept, voices unchanged (--mute drops it)"] if has_sound else warnings
 
 
-def _mask_photograph(tracker: "Tracker", results: Iterator[Result]) -> Iterator[Result]:
-    for result in results:
-        yield replace(result, masks=tuple(masks_at_any_turn(result.frame, tracker)))
+def _ignore(*_: object) -> None:
+    pass
 
 
-def _mask_tracks(source: Source, results: Iterator[Result]) -> Iterator[Result]:
-    identify, ahead = TrackletNumbers(), Lookahead(0 if source.live else REACH)
-    try:
+@dataclass(frozen=True)
+class Masking:
+    """The step from faces to masks.
+
+    Attributes:
+        seconds: for which frames are held back.
+        on_seen: is told each frame's faces and their masks, in the same order.
+        in_colour: else the frames go on in grey.
+    """
+
+    source: Source
+    tracker: "Tracker"
+    seconds: float
+    on_seen: Callable[[Result, list[Mask]], object] = _ignore
+    on_handover: Callable[[Handover], object] = _ignore
+    in_colour: bool = True
+
+    def __call__(self, results: Iterator[Result]) -> Iterator[Result]:
+        credible = CredibleFaces(self.tracker.config.min_score, self.source.still)
+        identify, ahead = TrackletNumbers(), Lookahead(self.seconds, self.on_handover)
+        try:
+            for result in results:
+                grey, faces = in_grey(result.frame), credible(result.faces, result.frame.time)
+                held = replace(result, faces=faces, frame=result.frame if self.in_colour else grey)
+                seen = identify(grey, faces, result.cut)
+                self.on_seen(held, seen)
+                yield from ahead.push(held, grey, seen)
+        except TruncatedError:
+            yield from ahead.drain()
+            raise
+        # After a stop or any other fault, the held frames lack the masks that later ones would have given them.
+        if self.source.finished:
+            yield from ahead.drain()
+
+
+@dataclass(frozen=True)
+class Reshaping:
+    """A step that makes masks whole boxes, or adds a `margin` on each side as a share of their size."""
+
+    boxes: bool = False
+    margin: float = 0.0
+
+    def __call__(self, results: Iterator[Result]) -> Iterator[Result]:
         for result in results:
-            yield from ahead.push(result, identify(result.frame, result.faces, result.cut))
-    except TruncatedError:
-        yield from ahead.drain()
-        raise
-    # After a stop or any other fault, the held frames lack the masks that later ones would have given them.
-    if source.finished:
-        yield from ahead.drain()
+            yield replace(result, masks=tuple(map(self._reshaped, result.masks or ())))
+
+    def _reshaped(self, mask: Mask) -> Mask:
+        mask = mask.scaled(1 + 2 * self.margin) if self.margin else mask
+        return mask._replace(slant=None) if self.boxes else mask

@@ -1,64 +1,75 @@
-"""Takes the masks from a track file that someone has corrected, in place of a search."""
+"""Takes the masks from an earlier search, and makes sure that they are of this footage."""
 
-from bisect import bisect_left
+import logging
+import math
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-
-from ...detector.faces import Face
 from ..errors import TrackFileError
 from ..result import Result
+from ..signature import look_alike, signature_of
 from ..sources.frame import Frame
 from ..sources.source import Source
-from ..track_format import Entry, read_json_lines
-from .masks import Mask, head_box, shows_in
+from .face_probe import FaceProbe
+from .mask_table import FrameMasks, MaskTable
+from .masks import SURE, Mask, shows_in
 
-_SAME_TIME = 0.0004  # seconds; no two frames are closer than a millisecond
+log = logging.getLogger(__name__)
 
-
-class _Moment(NamedTuple):
-    time: float
-    boxes: list[Entry]
+_PROBE_EVERY, _PROBED_AT_ONCE = 0.4, 8  # seconds, and masks
+_MOST_OFFSET = 0.1  # seconds
 
 
 class StoredMasks:
-    """Reads the whole file at once, so that a mistake in it is found before anything is written."""
+    """A step. Frames are matched by time, so that any part of the source can be rendered.
 
-    def __init__(self, path: Path, source: Source) -> None:
-        self._path, self._source = path, source
-        self._moments: list[_Moment] = []
-        lasting: list[Entry] = []
-        for line in read_json_lines(path):
-            lasting = [box for box in lasting if box.until >= line.frame] + line.faces
-            self._moments.append(_Moment(line.time, lasting))
-        if not self._moments:
-            raise TrackFileError(f"{path} is empty")
+    Args:
+        probe: looks under a sample of the masks, wherever the frame is not the very one that was searched.
+    """
+
+    def __init__(self, table: MaskTable, source: Source, probe: FaceProbe | None = None) -> None:
+        self._table, self._source, self._probe = table, source, probe
+        self._probed = self._faceless = 0
+        self._probed_at = -math.inf
 
     def __call__(self, results: Iterator[Result]) -> Iterator[Result]:
-        """Frames are matched by time, so that any part of the source can be rendered."""
-        source, at = self._source, 0
+        source, index, offset = self._source, None, 0.0
         for result in results:
             frame = result.frame
-            at = bisect_left(self._moments, frame.time - _SAME_TIME, key=lambda moment: moment.time)
-            if at == len(self._moments) or self._moments[at].time > frame.time + _SAME_TIME:
+            offset = self._offset(frame) if index is None else offset
+            if (index := self._table.index_at(frame.time + offset)) is None:
                 raise self._misfit(f"it has no line for the frame at {frame.time:.3f} s")
-            masks = [_as_mask(box, frame) for box in self._moments[at].boxes]
-            if not all(shows_in(mask.box, frame.image) for mask in masks):
-                raise self._misfit(f"a box at {frame.time:.3f} s lies outside the picture")
-            yield replace(result, masks=tuple(masks))
-        if source.finished and any(moment.time < source.span.end - _SAME_TIME for moment in self._moments[at + 1 :]):
+            stored = self._table.frames[index]
+            masks, lifted = stored.masks(frame), stored.masks(frame, lifted=True)
+            self._check(stored, frame, masks)
+            yield replace(result, masks=masks, lifted=lifted)
+        if source.finished and index is not None and self._table.goes_on(index, source.span.end + offset):
             raise self._misfit("it has more frames")
+        if self._faceless > self._probed / 2:
+            raise self._misfit("most of its masks cover no face, as if made from another video or size")
+
+    def _offset(self, first: Frame) -> float:
+        """A copy at another size may start a moment later, since its container makes room for the sound to begin."""
+        stored = self._table.frames[0]
+        is_copy = stored.size not in (None, first.image.shape[1::-1]) and not self._source.span.start
+        return stored.time - first.time if is_copy and abs(stored.time - first.time) < _MOST_OFFSET else 0.0
+
+    def _check(self, stored: FrameMasks, frame: Frame, masks: tuple[Mask, ...]) -> None:
+        signature, size = signature_of(frame.image), frame.image.shape[1::-1]
+        if stored.signature and signature != stored.signature and not look_alike(signature, stored.signature):
+            raise self._misfit(f"it was made from other footage, which differs at {frame.time:.3f} s")
+        if not all(shows_in(mask.box, frame.image) for mask in masks):
+            raise self._misfit(f"a box at {frame.time:.3f} s lies outside the picture")
+        if self._probe is None or (signature, size) == (stored.signature, stored.size):
+            return
+        if not frame.index and stored.size and stored.size[1] < size[1]:
+            log.warning("the masks are from a smaller copy (%dx%d), in which small faces are missed", *stored.size)
+        # A box that was added by hand has no ID, and is there just because no face is found.
+        confident = [mask for mask in masks if mask.id and mask.score >= SURE]
+        if confident and frame.time - self._probed_at >= _PROBE_EVERY:
+            self._probed_at, sample = frame.time, confident[:: math.ceil(len(confident) / _PROBED_AT_ONCE)]
+            self._probed += len(sample)
+            self._faceless += sum(self._probe.face_under(frame, mask) is None for mask in sample)
 
     def _misfit(self, why: str) -> TrackFileError:
-        return TrackFileError(f"{self._path} does not fit {self._source.name}: {why}")
-
-
-def _as_mask(entry: Entry, frame: Frame) -> Mask:
-    box = np.array(entry.box)
-    # `facesieve run` writes faces, with their landmarks, where this command writes heads.
-    if len(entry.landmarks) == 5:
-        box = head_box(Face(box, entry.score, np.array(entry.landmarks), entry.id), float(frame.pixel_aspect))
-    return Mask(entry.id, box, entry.score)
+        return TrackFileError(f"{self._table.name} does not fit {self._source.name}: {why}")

@@ -1,9 +1,20 @@
 """Template matching: a tiny grey picture of a box, by which its content can be found again."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
+from ..sources.frame import Frame
+
 _SAMPLES = 24  # across the box
+
+
+def in_grey(frame: Frame) -> Frame:
+    """All that templates need of a frame, in under a quarter of the memory."""
+    if frame.image.ndim == 2:
+        return frame
+    return replace(frame, image=cv2.cvtColor(frame.image, cv2.COLOR_BGR2GRAY), picture=None)
 
 
 class Template:
@@ -27,5 +38,5 @@ def _sample(image: np.ndarray, box: np.ndarray, margin: int) -> np.ndarray:
     across, down, side = (right - left) / _SAMPLES, (bottom - top) / _SAMPLES, _SAMPLES + 2 * margin
     matrix = np.array([[across, 0, left + (0.5 - margin) * across], [0, down, top + (0.5 - margin) * down]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    colour = cv2.warpAffine(image, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
-    return cv2.GaussianBlur(cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY), (3, 3), 0)
+    grey = cv2.warpAffine(image, matrix, (side, side), flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.GaussianBlur(grey, (3, 3), 0)

@@ -11,7 +11,8 @@ import numpy as np
 
 from ...detector.faces import Face, Faces
 from ..sources.frame import Frame
-from .masks import SURE, Mask, head_box, overlap
+from .box_grid import BoxGrid
+from .masks import SURE, Mask, head_mask, overlap
 from .template import Template
 
 # In seconds: how long a face may go unseen, and how long a crossing casts doubt.
@@ -51,10 +52,11 @@ class TrackletNumbers:
     """Splits tracks into tracklets, each of which is surely one person."""
 
     def __init__(self) -> None:
-        self._tracklets: dict[int | None, _Tracklet] = {}
+        self._tracklets: dict[int, _Tracklet] = {}
         self._numbers = count(1)
 
     def __call__(self, frame: Frame, faces: Faces, cut: bool) -> list[Mask]:
+        """`frame` is grey."""
         now = frame.time
         self._tracklets = (
             {}
@@ -63,21 +65,18 @@ class TrackletNumbers:
         )
         # Faces that have just vanished count too, since the one in front may have taken the track of the one behind.
         rivals = {key: tracklet.box for key, tracklet in self._tracklets.items() if tracklet.sure}
-        seen = list(faces)
-        rivals |= {face.id: face.box for face in seen if face.score >= SURE or face.id in rivals}
-        keys, boxes = np.array(list(rivals)), np.array(list(rivals.values())).reshape(-1, 4)
+        seen = {face.id or 0: face for face in faces}
+        grid = BoxGrid(rivals | {key: face.box for key, face in seen.items() if face.score >= SURE or key in rivals})
         masks = []
-        for face in seen:
-            crossing = (overlap(face.box, boxes)[keys != face.id] > _CROSSING).any()
-            tracklet = self._tracklets.get(face.id)
+        for key, face in seen.items():
+            crossing = any(rival != key for rival in grid.overlapping(face.box, _CROSSING))
+            tracklet = self._tracklets.get(key)
             if tracklet is None or not tracklet.take(frame, face, crossing):
-                tracklet = self._tracklets[face.id] = _Tracklet(
+                tracklet = self._tracklets[key] = _Tracklet(
                     next(self._numbers), face.box, Template(frame.image, face.box), now
                 )
             tracklet.sure |= face.score >= SURE
             if crossing:
                 tracklet.crossed = now
-            masks.append(
-                Mask(tracklet.number, head_box(face, float(frame.pixel_aspect)), face.score, tracklet.crossed is None)
-            )
+            masks.append(head_mask(tracklet.number, face, frame)._replace(certain=tracklet.crossed is None))
         return masks

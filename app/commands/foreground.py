@@ -39,12 +39,14 @@ class ForegroundRun:
         """A signal is the usual end of a live run, but it leaves a file's outputs short, and a script should know."""
         return 128 + self._stopped_by if self._stopped_by and not self._source.live else 0
 
-    def summary(self, written: Iterable[object] = ()) -> str:
+    def summary(self, written: Iterable[object] = (), since: float | None = None) -> str:
+        """The time counts from the first frame, or from the `perf_counter` reading `since`."""
         frames, ids = self._pipeline.frames, self._pipeline.ids
+        seconds = self._seconds if since is None else time.perf_counter() - since
         if self._source.still:
             parts = [_counted(len(ids), "face")]
         else:
-            pace = f"in {self._seconds:.1f} s ({frames / self._seconds:.0f} fps)"
+            pace = f"in {seconds:.1f} s ({frames / seconds:.0f} fps)"
             parts = [f"{_counted(frames, 'frame')} {pace}", _counted(len(ids), "track")]
             if not (self._source.finished or self._source.live):
                 parts.append("stopped early")

@@ -30,8 +30,8 @@ def images(path):
         return [frame.image for frame in source]
 
 
-def filled(image, boxes=BOXES):
-    return [image[y1:y2, x1:x2].max() < 24 for x1, y1, x2, y2 in np.array(boxes, int)]
+def filled(image, boxes=BOXES, share=0.9):
+    return [(image[y1:y2, x1:x2].max(axis=2) < 24).mean() >= share for x1, y1, x2, y2 in np.array(boxes, int)]
 
 
 def write_lines(lines, path=Path("edited.jsonl")):
@@ -136,21 +136,10 @@ def test_a_failed_search_writes_none_of_the_frames_that_it_could_still_have_mask
     assert [filled(image) for image in images("out.mp4")] == [[True, True]] * 6
 
 
-def test_keep_leaves_visible_the_one_whom_the_first_run_numbered(fill):
-    fill(film(), "--review", "sheet.png", "--tracks", "masks.jsonl")
-    left = next(
-        face["id"] for face in records(Path("masks.jsonl"))[0]["faces"] if face["score"] > 0.5 and face["box"][2] < 160
-    )
-    result = fill("in.mp4", "-o", "out.mp4", "--keep", f"{left}, 99")
-    assert f"left {left} visible" in result.stderr
-    assert "--keep 99 matched nobody" in result.stderr
-    assert [filled(image) for image in images("out.mp4")] == [[False, True]] * 10
-
-
 def test_the_review_sheet_shows_each_face_and_the_masked_frame(fill):
     fill(film(), "--review", "sheet.png", "--tracks", "masks.jsonl")
     sheet = cv2.imread("sheet.png")
-    assert len(Tracker(min_score=0.9).update(sheet, 0)) >= 6
+    assert len(Tracker(min_score=0.9).update(sheet, 0)) >= 10
     assert filled(sheet[-368:-8, 8:488], BOXES * 1.5) == [True, True]
 
 
@@ -167,13 +156,13 @@ def test_a_box_added_by_hand_is_masked_until_its_last_frame(fill, start, frames)
     edited = write_lines(lines)
     edited.write_bytes(b"\xef\xbb\xbf" + edited.read_bytes().replace(b"\n", b"\r\n\r\n"))
     fill(clip(Path("in.mp4"), seconds=0.4), "-o", "out.mp4", "--from-tracks", edited, "--start", start)
-    assert [n for n, image in enumerate(images("out.mp4")) if all(filled(image, [(24, 14, 56, 46)]))] == frames
+    assert [n for n, image in enumerate(images("out.mp4")) if all(filled(image, [(22, 12, 58, 48)], 1))] == frames
 
 
 def test_faces_from_run_are_grown_to_heads(command, fill):
     command("run", film(), "--no-show", "--tracks", "faces.jsonl")
     fill("in.mp4", "-o", "out.mp4", "--from-tracks", "faces.jsonl")
-    assert filled(images("out.mp4")[0], BOXES + (-5, -15, 5, 0)) == [True, True]  # noqa: RUF005
+    assert filled(images("out.mp4")[0], BOXES + (-3, -10, 3, 0), 1) == [True, True]  # noqa: RUF005
 
 
 def with_face(**face):
@@ -192,6 +181,9 @@ def with_face(**face):
         (with_face(box=[50, 50, 20, 20]), "not left, top, right, bottom"),
         (with_face(box=[1, 1, 9, float("nan")]), "line 7: bad value nan for faces.0.box.3"),
         (with_face(box=[1, 1, 9, 9], until=3), "3 has passed"),
+        (with_face(box=[1, 1, 9, 9], oval=[1, 1, 9, 9, 1]), "faces.0.oval.4"),
+        (with_face(box=[1, 1, 9, 9], oval=[9, 1, 1, 9, 0]), "oval [9.0, 1.0, 1.0, 9.0] is not left"),
+        ([{"version": 3, "new": 1}], "version 3 is from a later release"),
         (with_face(box=[500, 1, 600, 9]), "outside the picture"),
     ],
 )
@@ -206,13 +198,15 @@ def test_a_wrong_track_file_is_one_line_and_leaves_no_video(fill, lines, message
     ("arguments", "message"),
     [
         ("demo", "say where the result goes"),
-        ("demo -o out.mp4 --keep 1-3", "not a list of IDs"),
+        ("demo -o out.mp4 --keep 1-3", "not a list of the review's codes"),
+        ("demo -o out.mp4 --keep 2,7", "Run with --review"),
+        ("demo -o out.mp4 --margin nan", "must be a number"),
         ("demo -o out.mp4 --tracks out.csv", "must end in .jsonl"),
         ("demo -o out.mp4 --review sheet.pdf", "choose an ending"),
         ("demo -o out.mp4 --from-tracks gone.jsonl", "No such file"),
-        ("demo -o out.mp4 --from-tracks a.jsonl --keep 1", "leave out --keep"),
+        ("demo -o out.mp4 --from-tracks a.jsonl --min-face 30", "leave out --min-face"),
         ("demo -o out.mp4 --from-tracks a.jsonl --tracks a.jsonl", "is the input"),
-        ("0 -o out.mp4 --keep 1", "is live"),
+        ("0 -o out.mp4 --keep k3mf7a", "is live"),
     ],
 )
 def test_bad_options_are_refused_before_anything_is_written(fill, camera, arguments, message):
@@ -220,6 +214,80 @@ def test_bad_options_are_refused_before_anything_is_written(fill, camera, argume
     assert result.exit_code
     assert message in result.stderr
     assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    "line", ['"faces": [{"box": [1, 1, 9, 9], "box": [20, 1, 29, 9]}]', '"faces": [{"box": [1, 1, 9, 9]}], "faces": []']
+)
+def test_a_repeated_key_is_an_error(fill, line):
+    cv2.imwrite("in.png", IMAGE)
+    Path("masks.jsonl").write_text(f'{{"frame": 0, "time": 0, {line}}}')
+    assert "is repeated" in fill("in.png", "-o", "out.png", "--from-tracks", "masks.jsonl").stderr
+
+
+def test_masks_are_scaled_to_the_same_footage_at_another_size(fill):
+    fill(film("proxy.mkv", "-vf scale=160:120 -crf 30"), "--tracks", "masks.jsonl")
+    result = fill(film(), "-o", "out.mp4", "--from-tracks", "masks.jsonl")
+    assert "smaller copy (160x120)" in result.stderr
+    assert [filled(image) for image in images("out.mp4")] == [[True, True]] * 10
+
+
+def as_version_1(lines):
+    """As the first release wrote them."""
+    keys = ("id", "box", "score", "landmarks")
+    return [
+        {"frame": line["frame"], "time": line["time"], "faces": [{key: f[key] for key in keys} for f in line["faces"]]}
+        for line in lines
+    ]
+
+
+@pytest.mark.parametrize(
+    ("options", "version", "message"),
+    [
+        ("-vf hflip", 2, "other footage"),
+        ("-vf vflip,scroll=hpos=0.25", 1, "no face"),
+        ("-vf scale=640:480", 1, "no face"),
+    ],
+)
+def test_masks_of_other_footage_are_refused_and_cost_no_older_output(fill, options, version, message):
+    fill(film(), "--tracks", "masks.jsonl")
+    lines = records(Path("masks.jsonl"))
+    edited = write_lines(lines if version == 2 else as_version_1(lines))
+    Path("out.mp4").write_text("older")
+    result = fill(film("other.mp4", options), "-o", "out.mp4", "--from-tracks", edited, "--force")
+    assert (result.exit_code, message in result.stderr, Path("out.mp4").read_text()) == (1, True, "older")
+
+
+def test_the_masks_of_a_version_1_file_are_whole_boxes(fill):
+    fill(film(), "--tracks", "masks.jsonl")
+    lines = as_version_1(records(Path("masks.jsonl")))
+    fill("in.mp4", "-o", "out.mp4", "--from-tracks", write_lines(lines))
+    boxes = np.array([face["box"] for face in lines[0]["faces"] if face["score"] > 0.9]) + (2, 2, -2, -2)  # noqa: RUF005
+    assert filled(images("out.mp4")[0], boxes, 1) == [True, True]
+
+
+def test_the_edited_box_of_an_oval_is_masked_whole(fill):
+    cv2.imwrite("in.png", IMAGE)
+    fill("in.png", "--tracks", "masks.jsonl")
+    (line,) = records(Path("masks.jsonl"))
+    line["faces"][0]["box"] = [10, 10, 150, 230]
+    fill("in.png", "-o", "out.png", "--from-tracks", write_lines([line]))
+    assert filled(cv2.imread("out.png"), [[10, 10, 150, 230]], 1) == [True]
+
+
+def test_a_box_and_a_margin_each_hide_more(fill):
+    cv2.imwrite("in.png", IMAGE)
+    black = []
+    for options in ([], ["--shape", "box"], ["--shape", "box", "--margin", 0.1]):
+        fill("in.png", "-o", "out.png", "--force", "--min-score", 0.9, *options)
+        black.append((cv2.imread("out.png").max(axis=2) == 0).sum())
+    assert np.divide(black[1:], black[:-1]) == pytest.approx([4 / np.pi, 1.2**2], rel=0.06)
+
+
+@pytest.mark.parametrize(("turn", "turns"), [("transpose=cclock", 1), ("hflip,vflip", 2)])
+def test_a_video_on_its_side_with_no_tag_is_masked(fill, turn, turns):
+    fill(film(options=f"-vf {turn}", seconds=0.12), "-o", "out.mp4")
+    assert [filled(np.rot90(image, -turns)) for image in images("out.mp4")] == [[True, True]] * 3
 
 
 def test_a_camera_is_masked_from_its_first_frame(fill, camera):

@@ -8,10 +8,13 @@ from hypothesis import strategies as st
 
 from facesieve.app import Frame
 from facesieve.app.anonymize import lookahead
+from facesieve.app.anonymize.box_grid import BoxGrid
+from facesieve.app.anonymize.credibility import CredibleFaces
 from facesieve.app.anonymize.keep import KeepVisible
 from facesieve.app.anonymize.lookahead import Lookahead
-from facesieve.app.anonymize.masks import Mask, head_box
+from facesieve.app.anonymize.masks import Mask, head_mask, overlap
 from facesieve.app.anonymize.styles import STYLES
+from facesieve.app.anonymize.template import in_grey
 from facesieve.app.anonymize.tracklets import TrackletNumbers
 from facesieve.app.outputs.overlay import painted
 from facesieve.app.result import Result
@@ -43,8 +46,13 @@ def masked(moments, cuts=(), seconds=1.0, keep=()):
     identify, ahead, found = TrackletNumbers(), Lookahead(seconds), []
     for frame, faces in moments:
         cut = frame.index in cuts
-        found += ahead.push(Result(frame, faces, cut), identify(frame, faces, cut))
-    return [result.masks for result in KeepVisible(keep)([*found, *ahead.drain()])]
+        found += ahead.push(Result(frame, faces, cut), in_grey(frame), identify(in_grey(frame), faces, cut))
+    named = [named_by_id(result.masks) for result in [*found, *ahead.drain()]]
+    return [result.masks for result in KeepVisible(set(map(str, keep)))(named)]
+
+
+def named_by_id(masks):
+    return Result(None, masks=tuple(mask._replace(person=str(mask.id)) for mask in masks))
 
 
 def covers(masks, x):
@@ -55,8 +63,18 @@ def ids(masks):
     return [mask.id for mask in masks]
 
 
-def hidden(image, box, style):
-    return painted(Result(Frame(image), masks=(Mask(1, box),)), STYLES[style])
+def hidden(image, box, style, slant=None):
+    return painted(Result(Frame(image), masks=(Mask(1, box, slant=slant),)), STYLES[style])
+
+
+def filled(*masks, lifted=(), size=(300, 300)):
+    white = Frame(np.full((size[1], size[0], 3), 255, np.uint8))
+    return painted(Result(white, masks=masks, lifted=lifted), STYLES["fill"])[..., 0]
+
+
+def head_of(box, nose, angle=0.0, size=(1000, 1000)):
+    face = Face(np.array(box, float), 1.0, np.tile(nose, (5, 1)), 1, angle)
+    return head_mask(1, face, Frame(np.zeros((size[1], size[0]), np.uint8)))
 
 
 def frames_where(flags):
@@ -108,11 +126,11 @@ def test_masks_outlast_a_flash_that_is_taken_for_a_cut():
     assert all(covers(masks, 100) for masks in result)
 
 
-def test_live_frames_are_not_delayed_and_masks_are_held():
+def test_with_no_delay_frames_come_straight_out_and_masks_are_held():
     identify, ahead = TrackletNumbers(), Lookahead(0)
     for index in range(15):
         frame, faces = moment(index, {1: 100} if index == 0 else {})
-        (out,) = ahead.push(Result(frame), identify(frame, faces, False))
+        (out,) = ahead.push(Result(frame), in_grey(frame), identify(in_grey(frame), faces, False))
         assert out.frame is frame
         assert covers(out.masks, 100)
 
@@ -121,7 +139,8 @@ def test_live_frames_are_not_delayed_and_masks_are_held():
 def test_the_look_ahead_is_bounded_in_time_and_in_memory(monkeypatch, most_pixels, held):
     monkeypatch.setattr(lookahead, "_MOST_PIXELS", most_pixels)
     ahead = Lookahead(1.0)
-    released = [out.frame.index for index in range(61) for out in ahead.push(Result(*moment(index, {})), [])]
+    frames = (moment(index, {})[0] for index in range(61))
+    released = [out.frame.index for frame in frames for out in ahead.push(Result(frame), in_grey(frame), [])]
     assert released == list(range(61 - held))
 
 
@@ -154,22 +173,125 @@ def test_ids_swapped_in_a_crossing_expose_nobody():
 
 
 def test_the_mask_of_a_profile_takes_in_the_back_of_the_head():
-    box = np.array([100.0, 100, 200, 230])
-    frontal, facing_right = (head_box(Face(box, 1, np.full((5, 2), nose), 1)) for nose in (150, 190))
-    assert frontal.tolist() == pytest.approx([70, 35, 230, 253.4])
-    assert facing_right.tolist() == pytest.approx([15, 35, 230, 253.4])
+    frontal, facing_right = (head_of([100, 100, 200, 230], (nose, 170)).box for nose in (150, 190))
+    assert facing_right[0] < frontal[0] - 10
+    assert facing_right[1:] == pytest.approx(frontal[1:])
+
+
+@given(st.integers(-180, 180), st.integers(12, 120))
+@settings(derandomize=True, deadline=None, max_examples=40)
+def test_the_oval_lies_along_the_head_with_all_of_the_face_opaque(angle, width):
+    face = cv2.ellipse(np.zeros((300, 300), np.uint8), ((150, 150), (width, 1.3 * width), angle), 1, cv2.FILLED)
+    x, y, w, h = cv2.boundingRect(face)
+    picture = filled(head_of([x, y, x + w, y + h], (150, 150), angle))
+    assert picture[face > 0].max() == 0
+    assert (picture[y : y + h, x : x + w] == 0).mean() > 0.95
+    if width > 60:
+        assert (picture < 255).sum() < 2.5 * face.sum()
+        moments = cv2.moments((picture == 0).astype(np.uint8))
+        long_axis = np.degrees(np.arctan2(2 * moments["mu11"], moments["mu20"] - moments["mu02"])) / 2
+        assert abs((long_axis - angle) % 180 - 90) < 4
+
+
+def test_a_face_that_fills_the_frame_is_masked_into_the_corners():
+    assert filled(head_of([0, 0, 300, 300], (150, 180), size=(300, 300))).max() == 0
+
+
+def test_an_oval_has_a_soft_edge_and_two_leave_no_seam():
+    picture = filled(Mask(1, np.array([20, 20, 200, 280]), slant=0), Mask(2, np.array([100, 20, 280, 280]), slant=0))
+    assert picture[150, 20:280].max() == 0
+    assert abs(np.diff(picture[150].astype(int))).max() < 100
+    assert picture[20, 20] == 255
+
+
+def test_a_newcomer_is_masked_for_as_long_as_frames_are_held_back():
+    result = masked((moment(index, {1: 100}, {} if index < 10 else None) for index in range(12)), seconds=0.3)
+    assert frames_where(map(len, result))[0] in (3, 4)
+
+
+def test_a_mask_does_not_pass_a_cut_to_something_that_is_only_similar():
+    moments = [moment(index, {1: 100}, None if index < 10 else {}) for index in range(30)]
+    for frame, _ in moments[10:]:
+        frame.image[48:112, 100:148] = cv2.addWeighted(HEADS[1], 0.6, HEADS[2], 0.4, 0)
+        frame.image[100:130] = 130
+    assert frames_where(map(len, masked(moments, cuts={10}))) == list(range(10))
+
+
+def test_a_head_that_is_followed_into_another_tracks_place_is_reported():
+    handovers, identify = [], TrackletNumbers()
+    ahead = Lookahead(1, handovers.append)
+    for index in range(8):
+        frame, faces = moment(index, {1: 100}, {1 + index // 4: 100})
+        faces = faces if index != 3 else faces[:0]
+        list(ahead.push(Result(frame), in_grey(frame), identify(in_grey(frame), faces, False)))
+    assert {(each.taker, each.other) for each in handovers} == {(1, 2), (2, 1)}
+
+
+KEPT = Mask(1, np.array([80.0, 60, 220, 240]), 1.0, 0.0, certain=True, person="kept")
+
+
+@pytest.mark.parametrize(
+    ("other", "stays"),
+    [
+        (Mask(2, np.array([120.0, 120, 170, 180]), 0.2, 0.0, faint=True), False),
+        (Mask(2, KEPT.box + 5, 0.0, 0.0, person="kept"), False),
+        (Mask(2, KEPT.box + 5, 0.0, 0.0, person="other"), True),
+        (Mask(2, np.array([120.0, 120, 170, 180]), 0.2, 0.0), True),
+        (Mask(2, np.array([190.0, 120, 240, 180]), 0.2, 0.0, faint=True), True),
+    ],
+)
+def test_only_a_faint_mask_or_the_persons_own_gives_way_to_a_kept_face(other, stays):
+    (result,) = KeepVisible({"kept"})([Result(None, masks=(KEPT, other))])
+    assert (ids(result.masks), ids(result.lifted)) == ([2] * stays, [1])
+
+
+@pytest.mark.parametrize("faint", [True, False])
+def test_a_faint_mask_beside_a_kept_face_hides_only_what_is_beside_it(faint):
+    picture = filled(Mask(2, np.array([170, 110, 260, 190]), 0.2, 0.0, faint=faint), lifted=(KEPT,))
+    assert (picture[150, 185], picture[150, 220]) == (255 * faint, 0)
+
+
+def test_two_faces_with_one_code_in_a_frame_both_stay_masked():
+    (result,) = KeepVisible({"kept"})([Result(None, masks=(KEPT, KEPT._replace(box=KEPT.box + 200)))])
+    assert (len(result.masks), result.lifted) == (2, ())
+
+
+@given(st.integers(0, 10**6), st.integers(0, 120))
+@settings(derandomize=True, deadline=None, max_examples=25)
+def test_the_grid_finds_what_a_comparison_with_every_box_does(seed, count):
+    rng = np.random.default_rng(seed)
+    corners = rng.uniform(-100, 500, (count + 10, 2))
+    boxes = np.hstack([corners, corners + 10 * rng.pareto(1.5, (count + 10, 1)) + 10])
+    grid = BoxGrid(dict(enumerate(boxes[:count])))
+    for box in boxes[-20:]:
+        assert grid.overlapping(box, 0.01) == frames_where(overlap(box, boxes[:count]) > 0.01)
+
+
+@pytest.mark.parametrize(
+    ("still", "scores", "angles", "wanted"),
+    [
+        (True, [0.06], [0], []),
+        (False, [0.06], [0], [1]),
+        (True, [0.9, 0.06, 0.06], [0, 30, 180], [1, 2]),
+        (True, [0.9, 0.06], [-90, -100], [1, 2]),
+    ],
+)
+def test_a_faint_face_counts_beside_a_clear_one_that_lies_the_same_way(still, scores, angles, wanted):
+    count = len(scores)
+    faces = Faces(np.ones((count, 4)), np.array(scores), np.ones((count, 5, 2)), np.arange(count) + 1, np.array(angles))
+    assert CredibleFaces(1, still)(faces, 0).ids.tolist() == wanted
 
 
 @pytest.mark.parametrize("style", STYLES)
 def test_a_close_up_keeps_no_more_of_a_face_than_a_distant_view(style):
     close, (box,) = scene(("hopper", 240, 280, 200), size=(480, 560))
-    head = head_box(Face(box, 1, np.full((5, 2), 240), 1))
+    head = head_of(box, (240, 280)).box
 
     def shrunk(image):
         return cv2.resize(image, None, fx=1 / 4, fy=1 / 4, interpolation=cv2.INTER_AREA)
 
-    near = shrunk(hidden(close, head, style))
-    far = hidden(shrunk(close), head / 4, style)
+    near = shrunk(hidden(close, head, style, 0.0))
+    far = hidden(shrunk(close), head / 4, style, 0.0)
     face = np.s_[45:95, 40:80]
     assert cv2.absdiff(near, far)[face].mean() < 5
     assert cv2.absdiff(near, shrunk(close))[face].mean() > 20
