@@ -31,6 +31,7 @@ class Tracking(Section):
     sweep_every: float = Field(default=4, ge=0.1)
     levels_per_octave: float = Field(default=1.5, ge=1, le=6)
     pass_share: float = Field(default=0.45, gt=0, le=1)
+    skip_unchanged: bool = False
     remember_for: float = Field(default=2.5, ge=0)
     identify_every: float = Field(default=3, ge=0)
 

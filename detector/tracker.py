@@ -1,37 +1,33 @@
 """Follows faces through video, and spreads the search for new ones over several frames."""
 
 import math
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from ..errors import ConfigError, TimestampError
+from ..errors import ConfigError
 from .cascade.candidates import COLUMNS, LOGIT, corners
 from .cascade.cascade import Cascade, PartialSearch
-from .cascade.mipmap import Mipmap
+from .cascade.mipmap import Mipmap, build_mipmap
 from .cascade.modules import Scene
-from .cascade.modules.context import Context
-from .cascade.suppression import final_nms
-from .cascade.thresholds import PASS_ALL, logit_of
+from .cascade.thresholds import logit_of
 from .descriptors import Embedder
 from .detector import FaceFinder
 from .faces import Faces
 from .frames import ImageLike, as_frame
 from .results import unpack
-from .simd import kernel, load, store
 from .tracking import tracks
 from .tracking.appearance import appearances_of
-from .tracking.association import associate
+from .tracking.association import associate, match_predictions, untracked
+from .tracking.clock import Clock
+from .tracking.cuts import Transition
 from .tracking.grouping import Grouping
 from .tracking.people import People
+from .tracking.refitting import Refitter, scoring_within
 from .tracking.sampling import choose_samples
 from .tracking.schedule import Schedule
-from .user_module import UserModule
 
-_DOUBTFUL = (-5.0, 1.0)  # logits from the first refit of a known face that call for a second
 _NOTHING = np.empty((0, COLUMNS), np.float32)
-_USUAL_STEP = 1 / 30  # taken when the clock stands still or runs back
 
 
 class Tracker(FaceFinder):
@@ -52,12 +48,10 @@ class Tracker(FaceFinder):
         self.keep_history = False
         self._people_embedder = Embedder(self._model) if people else None
         tracking = self.config.tracking
-        # The search between full searches can be thinner, since it comes by again and again.
-        self._partial_cascade = self.cascade.thinned(tracking.levels_per_octave, tracking.pass_share)
-        self._refitters = [self.cascade.module(name) for name in tracking.modules]
-        if any(isinstance(module, Context) for module in self._refitters):
-            raise ConfigError("tracking.modules: a context module reads windows, not crops, so it cannot follow a face")
-        self._user_modules = [module for _, module in self.cascade.modules if isinstance(module, UserModule)]
+        # A search that comes by again and again can be thinner.
+        thinned = self.cascade.thinned(tracking.levels_per_octave, tracking.pass_share)
+        self._partial_cascade = thinned if tracking.find_within else self.cascade
+        self._refit = Refitter(self.cascade)
         self.reset()
 
     def reset(self) -> None:
@@ -65,7 +59,7 @@ class Tracker(FaceFinder):
         self.cut = False
         self._schedule: Schedule | None = None
         self._tracks, self._survivors = np.zeros(0, tracks.TRACK), _NOTHING
-        self._last_id, self._seconds = 0, 0.0
+        self._last_id, self._clock = 0, Clock()
         self._people = People(self._people_embedder) if self._people_embedder else None
 
     @property
@@ -75,25 +69,25 @@ class Tracker(FaceFinder):
 
     def update(self, image: ImageLike, seconds: float, *, rgb: bool = False) -> Faces:
         """The faces seen in the next frame, which is a uint8 grey, BGR or BGRA image shown at time `seconds`."""
-        frame, elapsed = as_frame(image, rgb), self._advance(seconds)
-        tracking, first = self.config.tracking, self._schedule is None
+        frame, step = as_frame(image, rgb), self._clock.advance(seconds)
+        first = self._schedule is None
         if self._schedule is None or self._schedule.shape != frame.shape:
-            self._schedule = self._begin(frame)
-            self.cut, everywhere = False, True
+            self._schedule, transition = self._begin(frame), Transition.NONE
         else:
-            self.cut = self._schedule.watch(frame, elapsed)
-            everywhere = self.cut or elapsed >= tracking.find_within
-        # A partial search reads little of the frame, so a mipmap would cost more than all the rest.
-        scene = self.cascade.scene(frame) if everywhere else Scene(Mipmap(frame), self._schedule.pyramid)
+            transition = self._schedule.advance(frame, step.given)
+        schedule, self.cut = self._schedule, transition in (Transition.CUT, Transition.DISSOLVE)
+        if self._people:
+            self._people.advance(step.believed, transition, schedule.cuts.dissolve_seconds)
 
-        predictions, unmatched = self._follow(scene, elapsed, self._schedule)
-        if everywhere:
+        scene = self._scene(frame, schedule)
+        predictions, unmatched = self._follow(scene, step.believed, transition, schedule)
+        if schedule.everywhere:
             found = self._search(self.cascade, scene, None)
         else:
-            found = self._search(self._partial_cascade, scene, self._schedule.areas())
+            found = self._search(self._partial_cascade, scene, schedule.areas())
         if len(found) or len(unmatched):
-            self._associate(frame, np.concatenate([found, unmatched]), predictions, first or self.cut)
-
+            prior = 0.0 if first or self.cut or schedule.settled else tracks.NEW_TRACK_PRIOR
+            schedule.note_found(self._associate(frame, np.concatenate([found, unmatched]), predictions, prior))
         return self._described(self._report(frame), frame)
 
     def find_person(self, embedding: np.ndarray) -> int:
@@ -111,20 +105,21 @@ class Tracker(FaceFinder):
         return self._people
 
     def _report(self, frame: np.ndarray) -> Faces:
-        memory = self.config.tracking.remember_for
-        report = tracks.report(self._tracks, logit_of(self.config.min_score), self._last_id, memory)
+        report = tracks.report(
+            self._tracks, logit_of(self.config.min_score), self._last_id, self.config.tracking.remember_for
+        )
         self._last_id = report.last_id
         faces, shown = unpack(report.candidates, frame, 0.0, report.ids)
         if self._people:
             faces = self._identify(self._people, frame, faces, report.rows[shown])
         if report.any_expired:
-            self._tracks = self._tracks[self._tracks["time_unseen"] <= memory]
+            self._tracks = self._tracks[~self._tracks["expired"]]
         return faces
 
     def _identify(self, people: People, frame: np.ndarray, faces: Faces, rows: np.ndarray) -> Faces:
         """With person numbers, and a new ID for a track that turns out to have slid on to someone else."""
         ids = self._tracks["id"][rows]
-        people.advance(ids.tolist(), self.keep_history)
+        people.show(ids.tolist(), self.keep_history)
         if samples := choose_samples(self._tracks, rows, self.config.tracking.identify_every):
             embeddings = people.embedder(frame, faces.landmarks[[sample.place for sample in samples]])
             for (place, row, quality), embedding in zip(samples, embeddings, strict=True):
@@ -136,73 +131,51 @@ class Tracker(FaceFinder):
                 people.add_sample(int(ids[place]), embedding, quality)
         return Faces(faces.boxes, faces.scores, faces.landmarks, ids, faces.angles, people=people.numbers())
 
-    def _advance(self, seconds: float) -> float:
-        if not (isinstance(seconds, float | Real) and math.isfinite(seconds)):
-            raise TimestampError(f"a frame's time must be a finite number of seconds, got {seconds!r}")
-        elapsed, self._seconds = float(seconds) - self._seconds, float(seconds)
-        return elapsed if elapsed > 0 else _USUAL_STEP
-
     def _begin(self, frame: np.ndarray) -> Schedule:
         if self._schedule is not None:
             height, width, _ = self._schedule.shape
             tracks.rescale(self._tracks, frame.shape[1] / width, frame.shape[0] / height)
         return Schedule(frame, self._partial_cascade.empty_pyramid(frame), self.config.min_face, self.config.tracking)
 
-    def _follow(self, scene: Scene, elapsed: float, schedule: Schedule) -> tuple[np.ndarray, np.ndarray]:
-        """Look for each known face where it should be. Returns those predictions, and other people found in them."""
+    def _scene(self, frame: np.ndarray, schedule: Schedule) -> Scene:
+        if schedule.everywhere:
+            return self.cascade.scene(frame)
+        # A thin search reads little of the frame, so a mipmap would cost more than all the rest.
+        return Scene(build_mipmap(frame) if self._partial_cascade is self.cascade else Mipmap(frame), schedule.pyramid)
+
+    def _follow(
+        self, scene: Scene, elapsed: float, transition: Transition, schedule: Schedule
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Look for each known face where it should be. Returns those places, and other people found in them."""
+        if transition is not Transition.NONE:
+            self._tracks = tracks.pass_through(self._tracks, transition)
         if not len(self._tracks):
             return _NOTHING, _NOTHING
         predictions = tracks.predict(self._tracks, elapsed)
-        detections, wanted = predictions, (-math.inf, math.inf)
-        for module in self._refitters:
-            rows, batch = _scoring_within(detections, *wanted)
-            if len(rows):
-                detections = _replaced(detections, rows, module.judge(scene, batch, PASS_ALL))
-            wanted = _DOUBTFUL
-        for module in self._user_modules:
-            rows, batch = _scoring_within(detections, -math.inf, math.inf)
-            detections = _replaced(detections, rows, module.judge(scene, batch, PASS_ALL))
-        unmatched, lost = tracks.match_predictions(
-            self._tracks, detections, appearances_of(scene.frame, detections), self.cut
-        )
+        detections = self._refit(scene, predictions)
+        unmatched, lost = match_predictions(self._tracks, detections, appearances_of(scene.frame, detections))
         if lost:
             schedule.search_around(predictions[(predictions[:, LOGIT] > tracks.UNSEEN) & ~self._tracks["visible"]])
         schedule.skip_inside(tracks.visible_detections(self._tracks))
-        if self.cut:
-            visible = self._tracks["visible"]
-            self._tracks, predictions = self._tracks[visible], predictions[visible]
         return predictions, unmatched
 
     def _search(self, cascade: Cascade, scene: Scene, areas: PartialSearch | None) -> np.ndarray:
         """New faces in `areas`, or in the whole frame."""
         found = self._survivors = cascade.propose(scene, areas)
+        known = tracks.visible_detections(self._tracks)
         for _, module in cascade.modules:
             if not len(found):
                 break
-            found = tracks.untracked(cascade.apply(module, scene, found), self._tracks)
+            found = cascade.apply(module, scene, found)
+            found = untracked(found, known) if len(known) else found
         return found
 
-    def _associate(self, frame: np.ndarray, found: np.ndarray, predictions: np.ndarray, new_shot: bool) -> None:
+    def _associate(self, frame: np.ndarray, found: np.ndarray, predictions: np.ndarray, prior: float) -> int:
+        """Give the faces that the search found to tracks, old or new, and count those that were sure."""
+        known = tracks.visible_detections(self._tracks)
         weakest = min(logit_of(self.config.min_score), 0.0)  # any weaker could be neither reported nor followed
-        _, found = _scoring_within(final_nms(tracks.untracked(found, self._tracks)), weakest, math.inf)
-        if len(found):
-            self._tracks = associate(self._tracks, predictions, found, appearances_of(frame, found), new_shot)
-
-
-@kernel
-def _scoring_within(candidates: np.ndarray, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
-    """The numbers of those rows, and the rows. NumPy takes several times as long over so few."""
-    rows, batch, count = np.empty(len(candidates), np.int64), np.empty_like(candidates), 0
-    for row in range(len(candidates)):
-        rows[count] = row
-        store(batch, count * COLUMNS, load(candidates, row * COLUMNS))
-        count += low < candidates[row, LOGIT] < high
-    return rows[:count], batch[:count]
-
-
-@kernel
-def _replaced(candidates: np.ndarray, rows: np.ndarray, batch: np.ndarray) -> np.ndarray:
-    result = candidates.copy()
-    for item in range(len(batch)):
-        store(result, rows[item] * COLUMNS, load(batch, item * COLUMNS))
-    return result
+        _, found = scoring_within(self.cascade.finish(frame, untracked(found, known), known), weakest, math.inf)
+        if not len(found):
+            return 0
+        self._tracks = associate(self._tracks, predictions, found, appearances_of(frame, found), prior)
+        return len(scoring_within(found, -tracks.NEW_TRACK_PRIOR, math.inf)[0])

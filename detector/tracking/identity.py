@@ -11,8 +11,9 @@ Threshold = Callable[[float], float]  # the similarity that a given share of pai
 
 _MOST_SPANS = 256  # for each track, so that one that never ends does not grow
 _FULL_EVIDENCE = 3.0  # in samples of the best quality. More of one track says little that is new
-_MATCH_RATE, _SURE_RATE = 0.01, 0.001  # chances that a stranger is taken for one of the people known
+_MATCH_RATE, _SURE_RATE = 0.001, 0.0002  # chances that a stranger is taken for one of the people known
 _FEWEST_PEOPLE = 5
+_BETTER = 1.25
 
 
 class Span(NamedTuple):
@@ -27,6 +28,8 @@ class Identity:
     """
     Attributes:
         total: the sum of its embeddings, each weighted by its quality.
+        reference: an early, good embedding. Unlike the mean, it cannot drift to someone else.
+        doubted_until: the first frame that may be verified.
         weight: the sum of those weights.
         visible: the spans in which it was reported.
         verified: the spans from one sample to another that agree with the rest of the track.
@@ -34,9 +37,12 @@ class Identity:
 
     track_id: int
     total: np.ndarray
+    reference: np.ndarray
     weight: float = 0.0
     best_quality: float = 0.0
+    reference_quality: float = 0.0
     person: int = 0
+    doubted_until: int = 0
     visible: list[Span] = field(default_factory=list)
     verified: list[Span] = field(default_factory=list)
 
@@ -49,7 +55,10 @@ class Identity:
         """Many poor samples do not add up to a good one."""
         return min(self.weight, _FULL_EVIDENCE * self.best_quality)
 
-    def add(self, embedding: np.ndarray, quality: float) -> None:
+    def add(self, embedding: np.ndarray, quality: float, agreement: float) -> None:
+        """A much better sample becomes the reference if it reaches `agreement` with the mean."""
+        if not self.weight or (quality > _BETTER * self.reference_quality and embedding @ self.embedding >= agreement):
+            self.reference, self.reference_quality = embedding.copy(), quality
         self.total = self.total + quality * embedding
         self.weight, self.best_quality = self.weight + quality, max(self.best_quality, quality)
 
@@ -65,6 +74,10 @@ class Identity:
             self.verified[-1] = Span(self.verified[-1].first, frame)
         else:
             self.verified = [*self.verified[1 - _MOST_SPANS :], Span(frame, frame)]
+
+    def doubt_from(self, frame: int) -> None:
+        if self.verified and self.verified[-1].last >= frame:
+            self.verified = [Span(first, min(last, frame - 1)) for first, last in self.verified if first < frame]
 
 
 def meets(spans: list[Span], others: Iterable[Span]) -> bool:

@@ -1,20 +1,26 @@
 """Gives tracks their person numbers as the video goes by, in bounded memory."""
 
+import math
 import sys
+from collections import deque
 from itertools import islice
 
 import numpy as np
 
 from ..descriptors import Embedder
+from .cuts import Transition
 from .identity import Identity, Span, match_threshold, meets
 
 _MOST_TRACKS = 2000  # remembered, beside those in view
+_MOST_ENDED = 64
 _STILL_VISIBLE = sys.maxsize
 _GOOD_QUALITY = 0.5
 _NEW_PERSON_EVIDENCE = 0.8  # which a track needs before it is numbered as someone new
-_STRANGER_RATE, _AGREEMENT_RATE = 0.1, 0.003  # shares of strangers that are as like a track as a sample of it is
-_VERIFIED_GAP = 30  # frames
-_SLIDE_MARGIN = 30  # frames on either side of a slide, which may show both faces at once
+# The shares of strangers who are as like a track as a sample of it must be.
+_SLIDE_RATE, _SLIDE_MEAN_RATE, _AGREEMENT_RATE = 0.1, 0.01, 0.002
+_VERIFIED_GAP = 1.0  # seconds
+_HANDOVER = 0.3  # seconds between one track's end and another's start, within which they may be one blurred change
+_MARGIN = 0.7  # seconds on either side of such a change, which may show both faces at once
 
 
 class People:
@@ -27,28 +33,43 @@ class People:
     def __init__(self, embedder: Embedder) -> None:
         self.embedder, threshold = embedder, embedder.threshold
         self.history: dict[int, Identity] = {}
-        self._stranger, self._agreement = threshold(_STRANGER_RATE), threshold(_AGREEMENT_RATE)
+        self._slide, self._slide_mean, self._agreement = map(
+            threshold, (_SLIDE_RATE, _SLIDE_MEAN_RATE, _AGREEMENT_RATE)
+        )
         self._slots: dict[int, int] = {}  # by track ID, the longest unseen first
         self._free: list[int] = []
         self._embeddings = np.zeros((0, embedder.size), np.float32)  # by slot
         self._evidence, self._people = np.zeros(0), np.zeros(0, np.int64)
         self._members: dict[int, list[Identity]] = {}
-        self._unverified_until: dict[int, int] = {}
+        self._ended: deque[Identity] = deque(maxlen=_MOST_ENDED)
         self._in_view: list[int] = []
         self._numbers: np.ndarray | None = None
-        self._frame, self._last_person = -1, 0
+        self._frame, self._last_person, self._elapsed = -1, 0, 1.0
+        self._cut_frame = self._blended_until = 0
 
-    def advance(self, ids: list[int], keep_history: bool) -> None:
-        """Move on to the next frame, which shows these tracks."""
+    def advance(self, elapsed: float, transition: Transition, dissolve_seconds: float) -> None:
+        """Move on to the next frame."""
         self._frame += 1
+        self._elapsed += (elapsed - self._elapsed) / min(max(self._frame, 1), 10)
+        if transition is Transition.CUT:
+            self._cut_frame = self._frame
+        elif transition is Transition.DISSOLVE:
+            margin = self._frames_in(dissolve_seconds + _MARGIN / 2)
+            for track_id in self._slots:
+                self.history[track_id].doubt_from(self._frame - margin)
+            self._blended_until = self._frame + margin
+
+    def show(self, ids: list[int], keep_history: bool) -> None:
+        """Say which tracks this frame shows."""
         if ids == self._in_view:
             return
         before, self._in_view, self._numbers = set(self._in_view), ids, None
         for track_id in before.difference(ids):
             self._leave(self.history[track_id])
-        for track_id in ids:
-            if track_id not in before:
-                self._enter(track_id)
+        entering = [track_id for track_id in ids if track_id not in before]
+        handed_over = any(track_id not in self.history for track_id in entering) and self._doubt_ended_tracks()
+        for track_id in entering:
+            self._enter(track_id, handed_over)
         self._forget_oldest(keep_history)
 
     def numbers(self) -> np.ndarray:
@@ -60,24 +81,22 @@ class People:
     def is_someone_else(self, track_id: int, embedding: np.ndarray, quality: float) -> bool:
         """Whether a good sample is no more like a well-seen track than a stranger would be."""
         identity = self.history[track_id]
-        seen_well = min(quality, identity.best_quality) >= _GOOD_QUALITY
-        return seen_well and bool(embedding @ identity.embedding < self._stranger)
+        if min(quality, identity.reference_quality) < _GOOD_QUALITY:
+            return False
+        return bool(embedding @ identity.reference < self._slide and embedding @ identity.embedding < self._slide_mean)
 
     def split(self, track_id: int, new_id: int) -> None:
         """End a track that has slid on to someone else, who goes on as `new_id`."""
-        ended, limit = self.history[track_id], self._frame - _SLIDE_MARGIN
-        self._leave(ended)
-        ended.verified = [Span(first, min(last, limit)) for first, last in ended.verified if first <= limit]
-        self._in_view = [new_id if each == track_id else each for each in self._in_view]
-        self._enter(new_id)
-        self._numbers, self._unverified_until[new_id] = None, self._frame + _SLIDE_MARGIN
+        self._leave(self.history[track_id])
+        self._in_view, self._numbers = [new_id if each == track_id else each for each in self._in_view], None
+        self._enter(new_id, self._doubt_ended_tracks())
 
     def add_sample(self, track_id: int, embedding: np.ndarray, quality: float) -> None:
         identity = self.history[track_id]
-        agrees = not identity.weight or embedding @ identity.embedding >= self._agreement
-        if agrees and self._frame > self._unverified_until.get(track_id, -1):
-            identity.verify(self._frame, _VERIFIED_GAP)
-        identity.add(embedding, quality)
+        identity.add(embedding, quality, self._agreement)
+        agrees = min(embedding @ identity.reference, embedding @ identity.embedding) >= self._agreement
+        if agrees and self._frame >= max(identity.doubted_until, self._blended_until):
+            identity.verify(self._frame, self._frames_in(_VERIFIED_GAP))
         slot = self._slots[track_id]
         self._embeddings[slot], self._evidence[slot] = identity.embedding, identity.evidence
         self._assign(identity)
@@ -128,10 +147,11 @@ class People:
         identity.person = self._people[self._slots[identity.track_id]] = person
         self._numbers = None
 
-    def _enter(self, track_id: int) -> None:
+    def _enter(self, track_id: int, handed_over: bool) -> None:
         self._slots[track_id] = self._slots.pop(track_id) if track_id in self._slots else self._free_slot()
         if track_id not in self.history:
-            self.history[track_id] = Identity(track_id, np.zeros(self.embedder.size, np.float32))
+            nothing, margin = np.zeros(self.embedder.size, np.float32), self._frames_in(_MARGIN) * handed_over
+            self.history[track_id] = Identity(track_id, nothing, nothing, doubted_until=self._frame + margin)
         identity = self.history[track_id]
         identity.show_from(self._frame, _STILL_VISIBLE)
         if identity.person and self._has_met(identity, identity.person):  # another took its number while it was hidden
@@ -140,6 +160,19 @@ class People:
     def _leave(self, identity: Identity) -> None:
         identity.visible[-1] = Span(identity.visible[-1].first, self._frame - 1)
         self._slots[identity.track_id] = self._slots.pop(identity.track_id)
+        if self._frame > self._cut_frame:
+            self._ended.append(identity)
+
+    def _doubt_ended_tracks(self) -> bool:
+        """A track that ends as another begins, with no cut, may have faded into it. Returns whether any just did."""
+        since = max(self._frame - 1 - self._frames_in(_HANDOVER), self._cut_frame)
+        ended = [identity for identity in self._ended if since <= identity.visible[-1].last < self._frame]
+        for identity in ended:
+            identity.doubt_from(identity.visible[-1].last - self._frames_in(_MARGIN))
+        return bool(ended) and self._frame > self._cut_frame
+
+    def _frames_in(self, seconds: float) -> int:
+        return math.ceil(seconds / self._elapsed)
 
     def _free_slot(self) -> int:
         if not self._free:
@@ -157,6 +190,5 @@ class People:
         for track_id in list(islice((each for each in self._slots if each not in in_view), excess)):
             self._set_person(self.history[track_id], 0)
             self._free.append(self._slots.pop(track_id))
-            self._unverified_until.pop(track_id, None)
             if not keep_history:
                 del self.history[track_id]

@@ -1,7 +1,7 @@
-"""Decides which windows of a video frame are worth searching, and notices cuts.
+"""Decides which windows of a video frame are worth searching.
 
 The frame is cut into tiles. A tile falls *due* when its pixels change, when a face is lost near it, or when
-the slow sweep reaches it. A cursor runs through every row of the pyramid once in `find_within` seconds and
+the slow sweep reaches it. A cursor makes a *round* of every row of the pyramid within `find_within` seconds and
 searches the cells that lie on due tiles, so each due tile is seen at every size within that time.
 """
 
@@ -14,27 +14,19 @@ from ...configs.schema import Tracking
 from ..cascade.candidates import HEIGHT, WIDTH, X, Y
 from ..cascade.cascade import PartialSearch
 from ..cascade.pyramid import AREA, REACH, STRIDE, WINDOW_HEIGHT, Pyramid, set_area
-from ..simd import LANES, clip, inlined, ints, kernel, load, prefetch, store, total
+from ..simd import inlined, kernel
+from .changes import make_tiles, mark_changes
+from .cuts import CutDetector, Transition
 
 _TILE = 0.8  # in smallest faces, so that every face covers some tile's sample
-_SAMPLE = 3 * LANES  # the bytes read from each tile: a run of sixteen pixels
-_CHANGE_FLOOR, _CHANGE_SHARE = 4, 0.15  # a change is more than this many grey levels, plus this share of the brightness
-_SWAYS = (0, -2, 2, -4, 4, -6, 6)  # pixels by which something can slide and be nothing new
-_BLOCKS = 5  # across and down; so large that a pan changes each little
-_CUT_SHARE, _CUT_JUMP = 0.16, 2.5  # a cut changes this share of the brightness, and this many times the usual
+_FEWEST_TILES, _SMALL_TILE = 18, 8  # along the shorter side, for finding cuts, unless they would be this small
 _AROUND, _INSIDE = 1.2, 0.5  # widths and heights from a face's centre
 _SWEEP_PARTS = 5  # few, since a thin strip needs as much margin as a thick one
 _BAND = 4  # rows of cells that share one set of column ranges
 _BUILD_MARGIN = REACH + WINDOW_HEIGHT // 2 // STRIDE
-
-
-class _Clock(NamedTuple):
-    """In seconds."""
-
-    now: float
-    elapsed: float
-    find_within: float
-    sweep_every: float
+_BUSY_RATE, _MOST_HURRY, _RATE_TIME = 4.0, 3.0, 1.0  # faces found a second that double the cursor's speed; seconds
+_NEW_LIGHT, _STEADY_LIGHT = 0.25, 0.03  # changes of mean brightness, as shares of it
+_LIGHT_CHECK = 0.25  # seconds
 
 
 class _DueTiles(NamedTuple):
@@ -46,80 +38,71 @@ class _DueTiles(NamedTuple):
 
 
 class Schedule:
+    """
+    Attributes:
+        everywhere: the latest frame is to be searched in full.
+        settled: that is because the light has just stopped changing, as at the end of a fade.
+    """
+
     def __init__(self, frame: np.ndarray, pyramid: Pyramid, min_face: float, tracking: Tracking) -> None:
         self.shape, self.pyramid, self._tracking = frame.shape, pyramid, tracking
-        self._tile = round(_TILE * min_face)
-        grid = math.ceil(frame.shape[0] / self._tile), math.ceil(frame.shape[1] / self._tile)
-        self._due = np.zeros(grid)  # when each tile last fell due
-        self._samples = np.zeros((*grid, _SAMPLE), np.uint8)  # as they were when each tile last changed
-        self._blocks = np.zeros(_BLOCKS * _BLOCKS, np.int64)  # the last frame's brightness, block by block
-        self._clock = self._elapsed = self._usual_change = 0.0
-        _watch(frame, self._tile, self._samples, self._blocks, self._due, 0.0)
+        coarsest = max(min(frame.shape[:2]) // _FEWEST_TILES, _SMALL_TILE)
+        self._tiles = make_tiles(frame, min(round(_TILE * min_face), coarsest))
+        self.cuts = CutDetector(self._tiles.brightness)
+        self.everywhere, self.settled = True, False
+        self._seconds = self._rounds = self._step = self._find_rate = self._light_checked = 0.0
+        self._light_searched = self._light_before = self.cuts.lighting.mean
 
-    def watch(self, frame: np.ndarray, elapsed: float) -> bool:
-        """Move on to the next frame, `elapsed` seconds later. Returns whether it begins a new shot."""
-        self._elapsed = min(elapsed, self._tracking.sweep_every)
-        self._clock += self._elapsed
-        change = _watch(frame, self._tile, self._samples, self._blocks, self._due, self._clock)
-        cut = change > max(_CUT_SHARE, _CUT_JUMP * self._usual_change)
-        # A fast pan can change as much as a cut does, but it goes on doing so.
-        self._usual_change = max(change, 0.7 * self._usual_change)
-        return cut
+    def advance(self, frame: np.ndarray, elapsed: float) -> Transition:
+        """Move on to the next frame, `elapsed` seconds later."""
+        tracking = self._tracking
+        hurry = min(1 + self._find_rate / _BUSY_RATE, _MOST_HURRY)
+        self._find_rate *= math.exp(-elapsed / _RATE_TIME)
+        self._step = min(elapsed * hurry / tracking.find_within, 1.0) if tracking.find_within else 1.0
+        self._rounds += self._step
+        self._sweep(min(elapsed, tracking.sweep_every))
+        mark_changes(frame, self._tiles, self.cuts.lighting, self._rounds)
+        transition = self.cuts.update(self._tiles.brightness, elapsed)
+        self.settled = self._light_has_settled()
+        overdue = elapsed >= tracking.find_within and not tracking.skip_unchanged
+        self.everywhere = overdue or self.settled or transition not in (Transition.NONE, Transition.RELIT)
+        if self.settled or transition is Transition.CUT:
+            self._light_searched = self.cuts.lighting.mean
+        return transition
+
+    def note_found(self, count: int) -> None:
+        """Where faces keep turning up, as in a crowd or a time-lapse, the cursor goes faster."""
+        if not self.everywhere:
+            self._find_rate += count / _RATE_TIME
 
     def search_around(self, predictions: np.ndarray) -> None:
         """Make the tiles near these candidates due."""
-        _mark(self._due, self._tile, predictions, _AROUND, self._clock)
+        _mark(self._tiles.due, self._tiles.size, predictions, _AROUND, self._rounds)
 
     def skip_inside(self, faces: np.ndarray) -> None:
         """Spare the tiles inside faces that are being followed. They fall due when the face is lost or moves off."""
-        _mark(self._due, self._tile, faces, _INSIDE, -np.inf)
+        _mark(self._tiles.due, self._tiles.size, faces, _INSIDE, -np.inf)
 
     def areas(self) -> PartialSearch:
         """What to search in this frame."""
-        tracking = self._tracking
-        clock = _Clock(self._clock, self._elapsed, tracking.find_within, tracking.sweep_every)
-        _sweep(self._due, clock)
-        due = _DueTiles(self._due, self._tile, clock.now - clock.find_within - clock.elapsed / 2)
-        return PartialSearch(*_plan(self.pyramid.levels, due, clock))
+        due = _DueTiles(self._tiles.due, self._tiles.size, self._rounds - 1 - self._step / 2)
+        start = (self._rounds - self._step) % 1 if self._step < 1 else 0.0
+        return PartialSearch(*_plan(self.pyramid.levels, due, start, start + self._step))
 
+    def _sweep(self, elapsed: float) -> None:
+        """Make the strips that the sweep has reached since the last frame due."""
+        due, rate, before = self._tiles.due, _SWEEP_PARTS / self._tracking.sweep_every, self._seconds
+        self._seconds += elapsed
+        for count in range(int(before * rate), int(self._seconds * rate)):
+            part = count % _SWEEP_PARTS
+            due[len(due) * part // _SWEEP_PARTS : len(due) * (part + 1) // _SWEEP_PARTS] = self._rounds
 
-@kernel
-def _watch(frame: np.ndarray, tile: int, samples: np.ndarray, blocks: np.ndarray, due: np.ndarray, now: float) -> float:
-    """Mark the tiles that changed. Returns the change since the last frame, as a share of the brightness."""
-    rows, columns = due.shape
-    if frame.size < _SAMPLE:
-        return 0.0
-    brightnesses = np.zeros(_BLOCKS * _BLOCKS, np.int64)
-    for row in range(rows):
-        line = min(row * tile + tile // 2, frame.shape[0] - 1) * frame.shape[1]
-        for column in range(columns):
-            source, at = min((line + column * tile) * 3, frame.size - _SAMPLE), (row * columns + column) * _SAMPLE
-            prefetch(frame, source + 2 * tile * frame.shape[1] * 3)
-            brightness = total(load(frame, source) + load(frame, source + LANES) + load(frame, source + 2 * LANES))
-            brightnesses[row * _BLOCKS // rows * _BLOCKS + int(column * (_BLOCKS / columns))] += brightness
-            allowed = _CHANGE_FLOOR * _SAMPLE + _CHANGE_SHARE * brightness
-            for sway in _SWAYS:
-                if _difference(frame, min(max(source + 3 * sway, 0), frame.size - _SAMPLE), samples, at) <= allowed:
-                    break
-            else:
-                due[row, column] = now
-                for i in range(0, _SAMPLE, LANES):
-                    store(samples, at + i, load(frame, source + i))
-    change, brightness = 0, _CHANGE_FLOOR * samples.size
-    for block in range(len(blocks)):
-        change += abs(brightnesses[block] - blocks[block])
-        brightness += (brightnesses[block] + blocks[block]) // 2
-        blocks[block] = brightnesses[block]
-    return change / brightness
-
-
-@inlined
-def _difference(frame: np.ndarray, source: int, samples: np.ndarray, at: int) -> int:
-    distances = ints(0)
-    for i in range(0, _SAMPLE, LANES):
-        difference = load(frame, source + i) - load(samples, at + i)
-        distances += clip(difference, 0 - difference, 255)
-    return total(distances)
+    def _light_has_settled(self) -> bool:
+        if self._seconds - self._light_checked < _LIGHT_CHECK:
+            return False
+        light, before = self.cuts.lighting.mean, self._light_before
+        self._light_checked, self._light_before = self._seconds, light
+        return abs(light - before) <= _STEADY_LIGHT * light and abs(light - self._light_searched) > _NEW_LIGHT * light
 
 
 @kernel
@@ -139,25 +122,16 @@ def _tiles(low: float, high: float, tile: int, count: int) -> tuple[int, int]:
     return min(max(int(low / tile), 0), count), min(max(int(high / tile) + 1, 0), count)
 
 
-def _sweep(due: np.ndarray, clock: _Clock) -> None:
-    """Make the strips that the sweep has reached since the last frame due."""
-    rate = _SWEEP_PARTS / clock.sweep_every
-    for count in range(int((clock.now - clock.elapsed) * rate), int(clock.now * rate)):
-        part = count % _SWEEP_PARTS
-        due[len(due) * part // _SWEEP_PARTS : len(due) * (part + 1) // _SWEEP_PARTS] = clock.now
-
-
 @kernel
-def _plan(levels: np.ndarray, due: _DueTiles, clock: _Clock) -> tuple[np.ndarray, np.ndarray]:
-    """The areas to build and those to scan, in the rows that the cursor has passed since the last frame."""
+def _plan(levels: np.ndarray, due: _DueTiles, start: float, stop: float) -> tuple[np.ndarray, np.ndarray]:
+    """The areas to build and those to scan, from `start` to `stop`, which count the cursor's rounds."""
     cells, most = 0, 0
     for number in range(len(levels)):
         cells += levels[number].columns * levels[number].rows
         most += (levels[number].columns // 2 + 1) * (levels[number].rows // _BAND + 2 * _BUILD_MARGIN)
     built, scanned = np.empty(2 * most, AREA), np.empty(2 * most, AREA)
     builds = scans = 0
-    start = (clock.now - clock.elapsed) / clock.find_within % 1 * cells
-    stop = start + clock.elapsed / clock.find_within * cells
+    start, stop = start * cells, stop * cells
     for index in range(2 * len(levels)):  # past the last level the cursor starts again
         number = index % len(levels)
         columns, rows = levels[number].columns, levels[number].rows

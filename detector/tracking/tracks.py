@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..cascade.candidates import ANGLE, COLUMNS, HEIGHT, LANDMARKS, LOGIT, WIDTH, X, overlap
-from ..cascade.suppression import MOST_NESTED, MOST_OVERLAP
+from ..cascade.candidates import ANGLE, COLUMNS, HEIGHT, LANDMARKS, LOGIT, WIDTH, X
 from ..simd import LANES, clip, inlined, kernel, load, store
 from .appearance import APPEARANCE_SIZE, similarity
+from .cuts import Transition
 
 TRACK = np.dtype(
     [
@@ -22,6 +22,10 @@ TRACK = np.dtype(
         ("mean_appearance", "f4", APPEARANCE_SIZE),
         ("time_unseen", "f8"),  # seconds since the latest detection
         ("visible", "?"),
+        ("expired", "?"),
+        ("before_cut", "?"),  # not seen since a cut
+        ("relit_for", "f8"),  # seconds for which a changed appearance proves nothing
+        ("displaced_for", "f8"),  # seconds for which it may be anywhere, as when a call lays out its tiles anew
         ("confidence", "f8"),  # the best recent logit
         ("id", "i8"),  # 0 until it is first reported
         # Of the samples that were embedded to tell who it is.
@@ -41,13 +45,7 @@ _RESTING, _CREEPING = 0.08, 0.4  # face sizes a second that are only noise: in t
 _CONFIDENCE_DECAY = 1.5  # a second
 _CONFIDENT, NEW_TRACK_PRIOR, _MOST_PRIOR = 2.0, -1.0, 2.5
 CLEAR_LOGIT = 4.0  # the logit from which a face is taken to be in plain view
-_LOST_LOGIT = -1.0  # a track whose logit and prior come to less is lost
-MIN_SIMILARITY, _MIN_SIMILARITY_AFTER_CUT = (
-    0.25,
-    0.5,
-)  # similarities: strangers average 0.1, and one face a frame apart 0.8
-_ID_BONUS = 0.2  # what having an ID is worth in a dispute, in similarity
-_DUPLICATE_OVERLAP = 0.5  # the overlap from which two detections are of one face
+_RELIT_FOR, _DISPLACED_FOR = 0.3, 0.4  # seconds
 
 
 class Report(NamedTuple):
@@ -63,6 +61,21 @@ def _fade(elapsed: float, time: float) -> float:
     return elapsed / (elapsed + time)
 
 
+def pass_through(tracks: np.ndarray, transition: Transition) -> np.ndarray:
+    """The tracks that may outlast a change to the whole picture, marked for how to match them."""
+    if transition is Transition.DISSOLVE:  # their appearances have already drifted to whoever came next
+        return tracks[:0]
+    if transition is Transition.RELIT:
+        tracks["relit_for"] = _RELIT_FOR
+        return tracks
+    recent = tracks["time_unseen"] < _DISPLACED_FOR
+    tracks["displaced_for"][recent] = _DISPLACED_FOR
+    if transition is Transition.JUMP:
+        return tracks
+    tracks["before_cut"], tracks["relit_for"] = True, 0
+    return tracks[recent]
+
+
 @kernel
 def predict(tracks: np.ndarray, elapsed: float) -> np.ndarray:
     """Age every track by `elapsed`, and return where each should now be. LOGIT is UNSEEN for those not to probe."""
@@ -73,6 +86,9 @@ def predict(tracks: np.ndarray, elapsed: float) -> np.ndarray:
         velocity = track.velocity if track.visible else track.mean_velocity
         track.time_unseen += elapsed
         track.time_unsampled += elapsed
+        if track.time_unseen > elapsed:  # so that they hold for one frame at any rate
+            track.relit_for -= elapsed
+            track.displaced_for -= elapsed
         track.confidence -= _CONFIDENCE_DECAY * elapsed
         track.visible = False
         # A resting face is cropped in the same place each time, so that its box has no cause to shake.
@@ -85,34 +101,6 @@ def predict(tracks: np.ndarray, elapsed: float) -> np.ndarray:
     return predictions
 
 
-@kernel
-def match_predictions(
-    tracks: np.ndarray, detections: np.ndarray, appearances: np.ndarray, cut: bool
-) -> tuple[np.ndarray, int]:
-    """Let each track take the detection in its row, if that is a face, the same face, and no other track's.
-
-    Returns the detections that are clear faces but someone else's, and how many reported tracks were not found.
-    """
-    claims, unmatched = np.empty(len(tracks)), np.empty_like(detections)
-    count = lost = 0
-    for row in range(len(tracks)):
-        score = similarity_to_track(tracks, row, appearances[row])
-        same = score >= (_MIN_SIMILARITY_AFTER_CUT if cut else MIN_SIMILARITY)
-        is_face = detections[row, LOGIT] + _prior(tracks[row].confidence) >= _LOST_LOGIT
-        claims[row] = score + _ID_BONUS * (tracks[row].id > 0) if is_face and same else UNSEEN
-        store(unmatched, count * COLUMNS, load(detections, row * COLUMNS))
-        count += not same and detections[row, LOGIT] > 0
-    for row in range(len(tracks)):
-        wins = claims[row] > UNSEEN
-        for rival in range(len(tracks)):
-            if wins and (claims[rival] > claims[row] or (claims[rival] == claims[row] and rival < row)):
-                wins = overlap(detections, row, detections, rival)[0] <= _DUPLICATE_OVERLAP
-        if wins:
-            update_track(tracks, row, detections[row], appearances[row], _prior(tracks[row].confidence))
-        lost += not wins and tracks[row].id > 0 and detections[row, LOGIT] > UNSEEN
-    return unmatched[:count], lost
-
-
 @inlined
 def similarity_to_track(tracks: np.ndarray, row: int, appearance: np.ndarray) -> float:
     return max(
@@ -121,7 +109,7 @@ def similarity_to_track(tracks: np.ndarray, row: int, appearance: np.ndarray) ->
 
 
 @inlined
-def _prior(confidence: float) -> float:
+def prior_for(confidence: float) -> float:
     """What to add to a logit: a place that just held a clear face needs less proof, and a new place more."""
     return min(max(confidence - _CONFIDENT, NEW_TRACK_PRIOR), _MOST_PRIOR)
 
@@ -140,6 +128,7 @@ def update_track(tracks: np.ndarray, row: int, detection: np.ndarray, appearance
     store(track.detection, 0, load(detection, 0))
     track.smoothed[LOGIT] = detection[LOGIT] + prior
     track.confidence, track.time_unseen, track.visible = max(track.confidence, detection[LOGIT]), 0, True
+    track.before_cut, track.displaced_for, track.relit_for = False, 0, track.relit_for - elapsed
 
 
 @inlined
@@ -181,21 +170,6 @@ def visible_detections(tracks: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def untracked(candidates: np.ndarray, tracks: np.ndarray) -> np.ndarray:
-    """The candidates that are not a face already seen in this frame."""
-    known = visible_detections(tracks)
-    kept, count = np.empty_like(candidates), 0
-    for row in range(len(candidates)):
-        free = True
-        for face in range(len(known)):
-            union, nested = overlap(candidates, row, known, face)
-            free &= union <= MOST_OVERLAP and (nested <= MOST_NESTED or candidates[row, WIDTH] > known[face, WIDTH])
-        store(kept, count * COLUMNS, load(candidates, row * COLUMNS))
-        count += free
-    return kept[:count]
-
-
-@kernel
 def report(tracks: np.ndarray, floor: float, last_id: int, remember_for: float) -> Report:
     """Choose the visible tracks whose logit reaches `floor`, and number those that have no ID yet."""
     smoothed, rows, count, expired = (
@@ -207,7 +181,8 @@ def report(tracks: np.ndarray, floor: float, last_id: int, remember_for: float) 
     ids = np.empty_like(rows)
     for row in range(len(tracks)):
         track = tracks[row]
-        expired |= track.time_unseen > remember_for
+        track.expired = track.time_unseen > remember_for or (track.before_cut and track.displaced_for <= 0)
+        expired |= track.expired
         if track.visible and track.smoothed[LOGIT] >= floor:
             if track.id == 0:
                 track.id = last_id = last_id + 1
