@@ -26,6 +26,7 @@ from .tracking.people import People
 from .tracking.refitting import Refitter, scoring_within
 from .tracking.sampling import choose_samples
 from .tracking.schedule import Schedule
+from .user_module import UserModule
 
 _NOTHING = np.empty((0, COLUMNS), np.float32)
 
@@ -49,9 +50,9 @@ class Tracker(FaceFinder):
         self._people_embedder = Embedder(self._model) if people else None
         tracking = self.config.tracking
         # A search that comes by again and again can be thinner.
-        thinned = self.cascade.thinned(tracking.levels_per_octave, tracking.pass_share)
-        self._partial_cascade = thinned if tracking.find_within else self.cascade
-        self._refit = Refitter(self.cascade)
+        self._thin_cascade = self.cascade.thinned(tracking.levels_per_octave, tracking.pass_share)
+        self._lenient_cascade = self.cascade.thinned(tracking.levels_per_octave, 1) if tracking.find_within else self.cascade
+        self._refit = Refitter(self.cascade, [each for _, each in self.cascade.modules if isinstance(each, UserModule)])
         self.reset()
 
     def reset(self) -> None:
@@ -60,7 +61,8 @@ class Tracker(FaceFinder):
         self._schedule: Schedule | None = None
         self._tracks, self._survivors = np.zeros(0, tracks.TRACK), _NOTHING
         self._last_id, self._clock = 0, Clock()
-        self._people = People(self._people_embedder) if self._people_embedder else None
+        embedder = self._people_embedder
+        self._people = People(embedder.size, embedder.threshold) if embedder else None
 
     @property
     def survivors(self) -> np.ndarray:
@@ -84,10 +86,11 @@ class Tracker(FaceFinder):
         if schedule.everywhere:
             found = self._search(self.cascade, scene, None)
         else:
-            found = self._search(self._partial_cascade, scene, schedule.areas())
+            found = self._search(self._lenient_cascade if schedule.lenient else self._thin_cascade, scene, schedule.areas())
         if len(found) or len(unmatched):
             prior = 0.0 if first or self.cut or schedule.settled else tracks.NEW_TRACK_PRIOR
             schedule.note_found(self._associate(frame, np.concatenate([found, unmatched]), predictions, prior))
+        schedule.note_load(len(self._survivors))
         return self._described(self._report(frame), frame)
 
     def find_person(self, embedding: np.ndarray) -> int:
@@ -97,7 +100,7 @@ class Tracker(FaceFinder):
     def regroup(self) -> Grouping:
         """Group the tracks so far into people afresh, with hindsight. Its numbers are not those that `update` gave."""
         people = self._require_people()
-        return Grouping(people.history.values(), people.embedder.threshold)
+        return Grouping(people.history.values(), people.threshold)
 
     def _require_people(self) -> People:
         if self._people is None:
@@ -110,18 +113,18 @@ class Tracker(FaceFinder):
         )
         self._last_id = report.last_id
         faces, shown = unpack(report.candidates, frame, 0.0, report.ids)
-        if self._people:
-            faces = self._identify(self._people, frame, faces, report.rows[shown])
+        if self._people and self._people_embedder:
+            faces = self._identify(self._people, self._people_embedder, frame, faces, report.rows[shown])
         if report.any_expired:
             self._tracks = self._tracks[~self._tracks["expired"]]
         return faces
 
-    def _identify(self, people: People, frame: np.ndarray, faces: Faces, rows: np.ndarray) -> Faces:
+    def _identify(self, people: People, embedder: Embedder, frame: np.ndarray, faces: Faces, rows: np.ndarray) -> Faces:
         """With person numbers, and a new ID for a track that turns out to have slid on to someone else."""
         ids = self._tracks["id"][rows]
         people.show(ids.tolist(), self.keep_history)
         if samples := choose_samples(self._tracks, rows, self.config.tracking.identify_every):
-            embeddings = people.embedder(frame, faces.landmarks[[sample.place for sample in samples]])
+            embeddings = embedder(frame, faces.landmarks[[sample.place for sample in samples]])
             for (place, row, quality), embedding in zip(samples, embeddings, strict=True):
                 if people.is_someone_else(int(ids[place]), embedding, quality):
                     self._last_id += 1
@@ -135,13 +138,13 @@ class Tracker(FaceFinder):
         if self._schedule is not None:
             height, width, _ = self._schedule.shape
             tracks.rescale(self._tracks, frame.shape[1] / width, frame.shape[0] / height)
-        return Schedule(frame, self._partial_cascade.empty_pyramid(frame), self.config.min_face, self.config.tracking)
+        return Schedule(frame, self._lenient_cascade.empty_pyramid(frame), self.config)
 
     def _scene(self, frame: np.ndarray, schedule: Schedule) -> Scene:
         if schedule.everywhere:
             return self.cascade.scene(frame)
         # A thin search reads little of the frame, so a mipmap would cost more than all the rest.
-        return Scene(build_mipmap(frame) if self._partial_cascade is self.cascade else Mipmap(frame), schedule.pyramid)
+        return Scene(Mipmap(frame) if self.config.tracking.find_within else build_mipmap(frame), schedule.pyramid)
 
     def _follow(
         self, scene: Scene, elapsed: float, transition: Transition, schedule: Schedule
@@ -161,13 +164,14 @@ class Tracker(FaceFinder):
 
     def _search(self, cascade: Cascade, scene: Scene, areas: PartialSearch | None) -> np.ndarray:
         """New faces in `areas`, or in the whole frame."""
-        found = self._survivors = cascade.propose(scene, areas)
+        found = self._survivors = cascade.propose(scene, areas) if areas is None or len(areas.scanned) else _NOTHING
+        if not len(found):
+            return found
         known = tracks.visible_detections(self._tracks)
         for _, module in cascade.modules:
-            if not len(found):
-                break
             found = cascade.apply(module, scene, found)
-            found = untracked(found, known) if len(known) else found
+            if not len(found) or (len(known) and not len(found := untracked(found, known))):
+                break
         return found
 
     def _associate(self, frame: np.ndarray, found: np.ndarray, predictions: np.ndarray, prior: float) -> int:

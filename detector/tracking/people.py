@@ -7,9 +7,8 @@ from itertools import islice
 
 import numpy as np
 
-from ..descriptors import Embedder
 from .cuts import Transition
-from .identity import Identity, Span, match_threshold, meets
+from .identity import Identity, Span, Threshold, match_threshold, meets
 
 _MOST_TRACKS = 2000  # remembered, beside those in view
 _MOST_ENDED = 64
@@ -30,15 +29,15 @@ class People:
         history: every track by its ID, or only the latest ones.
     """
 
-    def __init__(self, embedder: Embedder) -> None:
-        self.embedder, threshold = embedder, embedder.threshold
+    def __init__(self, size: int, threshold: Threshold) -> None:
+        self._size, self.threshold = size, threshold
         self.history: dict[int, Identity] = {}
         self._slide, self._slide_mean, self._agreement = map(
             threshold, (_SLIDE_RATE, _SLIDE_MEAN_RATE, _AGREEMENT_RATE)
         )
         self._slots: dict[int, int] = {}  # by track ID, the longest unseen first
         self._free: list[int] = []
-        self._embeddings = np.zeros((0, embedder.size), np.float32)  # by slot
+        self._embeddings = np.zeros((0, size), np.float32)  # by slot
         self._evidence, self._people = np.zeros(0), np.zeros(0, np.int64)
         self._members: dict[int, list[Identity]] = {}
         self._ended: deque[Identity] = deque(maxlen=_MOST_ENDED)
@@ -119,7 +118,7 @@ class People:
         similarities, weights = self._embeddings @ embedding, self._evidence * (self._people > 0)
         if own_slot is not None:
             weights[own_slot] = 0
-        least, scores = match_threshold(self.embedder.threshold, len(self._members)), {}
+        least, scores = match_threshold(self.threshold, len(self._members)), {}
         for person in set(self._people[(similarities >= least) & (weights > 0)].tolist()):
             own = weights * (self._people == person)
             scores[person] = similarities @ own / own.sum()
@@ -150,7 +149,7 @@ class People:
     def _enter(self, track_id: int, handed_over: bool) -> None:
         self._slots[track_id] = self._slots.pop(track_id) if track_id in self._slots else self._free_slot()
         if track_id not in self.history:
-            nothing, margin = np.zeros(self.embedder.size, np.float32), self._frames_in(_MARGIN) * handed_over
+            nothing, margin = np.zeros(self._size, np.float32), self._frames_in(_MARGIN) * handed_over
             self.history[track_id] = Identity(track_id, nothing, nothing, doubted_until=self._frame + margin)
         identity = self.history[track_id]
         identity.show_from(self._frame, _STILL_VISIBLE)

@@ -11,18 +11,18 @@ from ..cascade.modules import Module, Scene
 from ..cascade.modules.context import Context
 from ..cascade.thresholds import PASS_ALL
 from ..simd import kernel, load, store
-from ..user_module import UserModule
 
 _ALL, _DOUBTFUL = (-math.inf, math.inf), (-5.0, 1.0)  # ranges of logits
 
 
 class Refitter:
-    def __init__(self, cascade: Cascade) -> None:
+    def __init__(self, cascade: Cascade, vetoes: list[Module]) -> None:
+        """`vetoes` judge every face, after the config's modules."""
         first, *later = modules = [cascade.module(name) for name in cascade.config.tracking.modules]
         if any(isinstance(module, Context) for module in modules):
             raise ConfigError("tracking.modules: a context module reads windows, not crops, so it cannot follow a face")
         self._steps: list[tuple[Module, tuple[float, float]]] = [(first, _ALL), *((each, _DOUBTFUL) for each in later)]
-        self._steps += [(module, _ALL) for _, module in cascade.modules if isinstance(module, UserModule)]
+        self._steps += [(module, _ALL) for module in vetoes]
 
     def __call__(self, scene: Scene, predictions: np.ndarray) -> np.ndarray:
         """A detection for each prediction, however poor. Rows whose logit is minus infinity are left as they are."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...configs.schema import Tracking
+from ...configs.schema import Config
 from ..cascade.candidates import HEIGHT, WIDTH, X, Y
 from ..cascade.cascade import PartialSearch
 from ..cascade.pyramid import AREA, REACH, STRIDE, WINDOW_HEIGHT, Pyramid, set_area
@@ -24,7 +24,10 @@ _AROUND, _INSIDE = 1.2, 0.5  # widths and heights from a face's centre
 _SWEEP_PARTS = 5  # few, since a thin strip needs as much margin as a thick one
 _BAND = 4  # rows of cells that share one set of column ranges
 _BUILD_MARGIN = REACH + WINDOW_HEIGHT // 2 // STRIDE
-_BUSY_RATE, _MOST_HURRY, _RATE_TIME = 4.0, 3.0, 1.0  # faces found a second that double the cursor's speed; seconds
+_BUSY_RATE, _RATE_TIME = 1.5, 1.0  # faces found a second, beyond which the cursor hurries, over so many seconds
+_MOST_HURRY = 6.0
+_LIGHT_LOAD = 0.1  # windows that the pre-network passes in a round, as a share of those in an ordinary photograph
+_LOAD_ROUNDS = 2  # over which that is averaged
 _NEW_LIGHT, _STEADY_LIGHT = 0.25, 0.03  # changes of mean brightness, as shares of it
 _LIGHT_CHECK = 0.25  # seconds
 
@@ -42,22 +45,25 @@ class Schedule:
     Attributes:
         everywhere: the latest frame is to be searched in full.
         settled: that is because the light has just stopped changing, as at the end of a fade.
+        lenient: so few windows pass that a partial search can afford a still image's thresholds.
     """
 
-    def __init__(self, frame: np.ndarray, pyramid: Pyramid, min_face: float, tracking: Tracking) -> None:
-        self.shape, self.pyramid, self._tracking = frame.shape, pyramid, tracking
+    def __init__(self, frame: np.ndarray, pyramid: Pyramid, config: Config) -> None:
+        self.shape, self.pyramid, self._tracking = frame.shape, pyramid, config.tracking
+        self._light_load = _LIGHT_LOAD * config.prenetwork.passes
         coarsest = max(min(frame.shape[:2]) // _FEWEST_TILES, _SMALL_TILE)
-        self._tiles = make_tiles(frame, min(round(_TILE * min_face), coarsest))
+        self._tiles = make_tiles(frame, min(round(_TILE * config.min_face), coarsest))
         self.cuts = CutDetector(self._tiles.brightness)
-        self.everywhere, self.settled = True, False
-        self._seconds = self._rounds = self._step = self._find_rate = self._light_checked = 0.0
+        self.everywhere, self.settled, self.lenient = True, False, True
+        self._seconds = self._rounds = self._step = self._find_rate = self._light_checked = self._load = 0.0
         self._light_searched = self._light_before = self.cuts.lighting.mean
 
     def advance(self, frame: np.ndarray, elapsed: float) -> Transition:
         """Move on to the next frame, `elapsed` seconds later."""
         tracking = self._tracking
-        hurry = min(1 + self._find_rate / _BUSY_RATE, _MOST_HURRY)
+        hurry = min(max(self._find_rate / _BUSY_RATE, 1), _MOST_HURRY)
         self._find_rate *= math.exp(-elapsed / _RATE_TIME)
+        self.lenient = self._load < self._light_load or not tracking.find_within
         self._step = min(elapsed * hurry / tracking.find_within, 1.0) if tracking.find_within else 1.0
         self._rounds += self._step
         self._sweep(min(elapsed, tracking.sweep_every))
@@ -74,6 +80,12 @@ class Schedule:
         """Where faces keep turning up, as in a crowd or a time-lapse, the cursor goes faster."""
         if not self.everywhere:
             self._find_rate += count / _RATE_TIME
+
+    def note_load(self, survivors: int) -> None:
+        """`survivors` is the number of windows that the pre-network passed in this frame."""
+        if not self.everywhere:
+            share = 1 if self.lenient else self._tracking.pass_share
+            self._load += (survivors / share - self._load * self._step) / _LOAD_ROUNDS
 
     def search_around(self, predictions: np.ndarray) -> None:
         """Make the tiles near these candidates due."""
