@@ -35,7 +35,7 @@ def match_predictions(tracks: np.ndarray, detections: np.ndarray, appearances: n
     for row in range(len(tracks)):
         track, score = tracks[row], similarity_to_track(tracks, row, appearances[row])
         same = track.relit_for > 0 or score >= (_LEAST_IF_DISPLACED if track.displaced_for > 0 else _LEAST_SIMILARITY)
-        is_face = detections[row, LOGIT] + prior_for(track.confidence) >= _LOST_LOGIT
+        is_face = detections[row, LOGIT] + prior_for(track) >= _LOST_LOGIT
         claims[row] = score + _ID_BONUS * (track.id > 0) if is_face and same else UNSEEN
         store(unmatched, count * COLUMNS, load(detections, row * COLUMNS))
         count += not same and detections[row, LOGIT] > 0
@@ -46,7 +46,7 @@ def match_predictions(tracks: np.ndarray, detections: np.ndarray, appearances: n
             if claims[rival] > claims[row] or (claims[rival] == claims[row] and rival < row):
                 wins &= overlap(detections, row, detections, rival)[0] <= _DUPLICATE_OVERLAP
         if wins:
-            update_track(tracks, row, detections[row], appearances[row], prior_for(tracks[row].confidence))
+            update_track(tracks, row, detections[row], appearances[row], prior_for(tracks[row]))
         lost += not wins and tracks[row].id > 0 and detections[row, LOGIT] > UNSEEN
     return unmatched[:count], lost
 

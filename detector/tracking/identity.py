@@ -12,7 +12,7 @@ Threshold = Callable[[float], float]  # the similarity that a given share of pai
 _MOST_SPANS = 256  # for each track, so that one that never ends does not grow
 _FULL_EVIDENCE = 3.0  # in samples of the best quality. More of one track says little that is new
 _MATCH_RATE, _SURE_RATE = 0.001, 0.0002  # chances that a stranger is taken for one of the people known
-_FEWEST_PEOPLE = 5
+_FEWEST_PEOPLE, _LOWEST_RATE = 5, 1e-5  # models are not calibrated below that
 _BETTER = 1.25
 
 
@@ -91,4 +91,4 @@ def meets(spans: list[Span], others: Iterable[Span]) -> bool:
 
 def match_threshold(threshold: Threshold, people: int, sure: bool = False) -> float:
     """The more people there are, the likelier a stranger is to resemble one, and so the higher this is."""
-    return threshold((_SURE_RATE if sure else _MATCH_RATE) / max(people, _FEWEST_PEOPLE))
+    return threshold(max((_SURE_RATE if sure else _MATCH_RATE) / max(people, _FEWEST_PEOPLE), _LOWEST_RATE))

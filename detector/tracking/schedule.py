@@ -19,12 +19,12 @@ from .changes import make_tiles, mark_changes
 from .cuts import CutDetector, Transition
 
 _TILE = 0.8  # in smallest faces, so that every face covers some tile's sample
-_FEWEST_TILES, _SMALL_TILE = 18, 8  # along the shorter side, for finding cuts, unless they would be this small
+_FEWEST_TILES, _SMALL_TILE = 24, 8  # along the shorter side, for small faces and for cuts, unless they would be this small
 _AROUND, _INSIDE = 1.2, 0.5  # widths and heights from a face's centre
 _SWEEP_PARTS = 5  # few, since a thin strip needs as much margin as a thick one
 _BAND = 4  # rows of cells that share one set of column ranges
 _BUILD_MARGIN = REACH + WINDOW_HEIGHT // 2 // STRIDE
-_BUSY_RATE, _RATE_TIME = 1.5, 1.0  # faces found a second, beyond which the cursor hurries, over so many seconds
+_BUSY_RATE, _RATE_TIME = 1.0, 1.5  # faces found a second, beyond which the cursor hurries, over so many seconds
 _MOST_HURRY = 6.0
 _LIGHT_LOAD = 0.1  # windows that the pre-network passes in a round, as a share of those in an ordinary photograph
 _LOAD_ROUNDS = 2  # over which that is averaged

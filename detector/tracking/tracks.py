@@ -109,9 +109,9 @@ def similarity_to_track(tracks: np.ndarray, row: int, appearance: np.ndarray) ->
 
 
 @inlined
-def prior_for(confidence: float) -> float:
+def prior_for(track: Any) -> float:
     """What to add to a logit: a place that just held a clear face needs less proof, and a new place more."""
-    return min(max(confidence - _CONFIDENT, NEW_TRACK_PRIOR), _MOST_PRIOR)
+    return min(max(track.confidence - _CONFIDENT, 0.0 if track.id else NEW_TRACK_PRIOR), _MOST_PRIOR)
 
 
 @kernel
