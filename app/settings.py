@@ -38,10 +38,16 @@ class DetectorSettings:
 
         return Detector(**vars(self))
 
-    def tracker(self) -> "Tracker":
+    def tracker(self, people: bool = False, pose: bool = False) -> "Tracker":
         from .. import Tracker
 
-        return Tracker(**vars(self))
+        return Tracker(**vars(self), people=people, pose=pose)
+
+    def can_tell_people_apart(self) -> bool:
+        from ..detector.descriptors import Embedder
+        from ..detector.nn.model_file import SHIPPED, shared_model
+
+        return Embedder.STAGE in shared_model(self.model or SHIPPED)
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,11 @@ def track(source: SourceName | Source | None = None, tracker: "Tracker | None" =
             yield result.frame, result.faces
 
 
+def without_people(results: Iterator[Result]) -> Iterator[Result]:
+    """A step for runs whose people are regrouped at the end, so that no output shows the numbers they had before."""
+    return (replace(result, faces=replace(result.faces, people=None)) for result in results)
+
+
 @dataclass(frozen=True)
 class Tracking:
     """Adds the faces and the cuts. It searches on square pixels, and answers in the frame's own."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, overload
 
 import numpy as np
 
-from .faces import Faces
+from .faces import Face, Faces
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # All light enough to carry dark text.
 _PALETTE = ((0, 200, 255), (255, 200, 80), (120, 230, 90), (200, 130, 255), (70, 150, 255), (240, 240, 120))
+_UNKNOWN = (200, 200, 200)
+_POSE_DOTS = 6
 
 
 @overload
@@ -23,6 +25,8 @@ def draw(image: np.ndarray | str | os.PathLike[str], faces: Faces, *, rgb: bool 
 def draw(image: "Image.Image", faces: Faces, *, rgb: bool = False) -> "Image.Image": ...
 def draw(image: "ImageLike", faces: Faces, *, rgb: bool = False) -> "np.ndarray | Image.Image":
     """A copy of an image, which is anything that `detect` takes, with each face's box, landmarks and ID on it.
+
+    Faces that have a person or a pose show those too.
 
     A PIL image gives an RGB one, and a path a BGR array. An array keeps its order of colours and its alpha, and a
     grey one gains colour.
@@ -49,16 +53,31 @@ def draw(image: "ImageLike", faces: Faces, *, rgb: bool = False) -> "np.ndarray 
 def draw_faces(canvas: "Canvas", faces: Faces) -> None:
     unit = mark_size(canvas)
     for face in faces:
-        colour, (left, top, right, _) = colour_of(face.id), face.box
+        colour, (left, top, right, _) = colour_of(face.id if face.person is None else face.person), face.box
         canvas.box(face.box, colour, 2 * unit)
         for landmark in face.landmarks:
             canvas.dot(landmark, min(2 * unit, (right - left) / 40), colour)
+        if face.pose is not None:
+            _draw_pose(canvas, face, face.pose, colour, unit)
         if face.id is not None:
-            canvas.label(str(face.id), (left - unit, top - unit), 20 * unit, colour)
+            text = str(face.id) if face.person is None else f"P{face.person or '?'} ({face.id})"
+            canvas.label(text, (left - unit, top - unit), 20 * unit, colour)
 
 
-def colour_of(face_id: int | None) -> "Colour":
-    return _PALETTE[((face_id or 1) - 1) % len(_PALETTE)]
+def _draw_pose(canvas: "Canvas", face: Face, pose: np.ndarray, colour: "Colour", unit: float) -> None:
+    """The angles under the box, and dots that grow from the nose in the direction that it points."""
+    left, _, right, bottom = face.box
+    canvas.label(" ".join(f"{round(angle):+}" for angle in pose), (left - unit, bottom + 17 * unit), 16 * unit, colour)
+    yaw, pitch, roll = np.radians(pose)
+    ray = complex(np.sin(yaw) * np.cos(pitch), np.sin(pitch)) * np.exp(1j * roll) * (right - left)
+    for share in np.linspace(0, 1, _POSE_DOTS + 1)[1:]:
+        radius = min(2 * unit, (right - left) / 40) * (1 + share)
+        canvas.dot(face.landmarks[2] + share * np.array([ray.real, ray.imag]), radius, colour)
+
+
+def colour_of(number: int | None) -> "Colour":
+    """Of a track or a person. Person 0, who is not known yet, is grey."""
+    return _UNKNOWN if number == 0 else _PALETTE[((number or 1) - 1) % len(_PALETTE)]
 
 
 def mark_size(canvas: "Canvas") -> float:

@@ -48,6 +48,9 @@ def _subject(ctx: click.Context, param: click.Parameter, text: str) -> str | int
     help="group, largest, or an ID that `facesieve run` shows.",
 )
 @click.option(
+    "--follow-face", type=FILE, metavar="PHOTO", help="Follow this person through cuts; --follow frames other shots."
+)
+@click.option(
     "--output-size",
     default="16:9",
     show_default=True,
@@ -65,6 +68,7 @@ def _subject(ctx: click.Context, param: click.Parameter, text: str) -> str | int
 def frame(
     name: str | None,
     follow: "Follow",
+    follow_face: Path | None,
     output_size: tuple[int, int],
     output: Path | None,
     virtual_camera: bool,
@@ -78,28 +82,48 @@ def frame(
 
     It moves as a camera operator would. SOURCE is as for `facesieve run`, and by default the first real camera.
     """
+    if follow_face and isinstance(follow, int):
+        raise click.UsageError("--follow-face and an ID both name one person; with it, --follow is group or largest")
+
+    from ..face_photo import embedding_in
     from ..framing.cropping import Framing
     from ..framing.subjects import SubjectSelector
     from ..outputs.media import media_writer, virtual_camera_if
     from ..outputs.overlay import paint_nothing
     from ..outputs.window import window_if_possible
     from ..pipeline import Pipeline
+    from ..replay import can_be_read_twice
+    from ..result import Step
     from ..tracking import Tracking
+    from .first_pass import run_first_pass
     from .foreground import ForegroundRun
 
     with reading.open(name) as source:
-        options.reserve([output], [source.path, *search.files], force)
-        tracker, subjects = search.tracker(), SubjectSelector(follow)
+        options.reserve([output], [source.path, follow_face, *search.files], force)
+        tracker, subjects = search.tracker(people=bool(follow_face)), SubjectSelector(follow)
+        wanted = embedding_in(follow_face, search) if follow_face else None
         outputs = virtual_camera_if(virtual_camera, source, paint_nothing)
         if output:
             outputs.append(media_writer(output, source, paint_nothing, encoder))
+
+        tracking: Step = Tracking(tracker)
+        framing, first_exit_code, began = Framing(output_size, subjects), 0, None
+        if wanted is not None and output and can_be_read_twice(source):
+            tracking, grouping, first_exit_code, began = run_first_pass(reading.open(name), Tracking(tracker))
+            matching = grouping.matching(wanted)
+            framing = Framing(output_size, subjects, lambda: matching)
+        elif wanted is not None:
+            framing = Framing(output_size, subjects, lambda: [tracker.find_person(wanted)])
+
         if show:
             outputs += window_if_possible(source, paint_nothing)
         if not outputs:
             raise click.UsageError("with no window, say where the result goes: --output FILE, or --virtual-camera")
-        job = ForegroundRun(Pipeline(source, [Tracking(tracker), Framing(output_size, subjects)], outputs))
+        job = ForegroundRun(Pipeline(source, [tracking, framing], outputs))
         job.run()
-    log.info(job.summary([output]))
+    log.info(job.summary([output], since=began))
     if not subjects.anyone:
         log.warning("--follow %s matched nobody, so the view stayed wide", follow)
-    raise SystemExit(job.exit_code)
+    elif follow_face and not subjects.any_match:
+        log.warning("nobody matches %s, so others were framed; try a clearer or more recent photograph", follow_face)
+    raise SystemExit(job.exit_code or first_exit_code)

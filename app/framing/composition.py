@@ -58,6 +58,10 @@ class Composer:
     def has_bars(self, view: np.ndarray) -> bool:
         return bool(view[HEIGHT] > self._widest)
 
+    def bar_share(self, faces: np.ndarray) -> float:
+        """How much of the best view of these faces is black."""
+        return float(1 - self._widest / max(self.compose(faces)[HEIGHT], self._widest))
+
     def edges(self, view: np.ndarray) -> np.ndarray:
         half = view[HEIGHT] * self._shape / 2
         return np.concatenate([view[CENTRE] - half, view[CENTRE] + half])

@@ -1,6 +1,6 @@
 """Cuts the operator's views out of the frames."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 
 import cv2
@@ -9,34 +9,51 @@ import numpy as np
 from ...detector.faces import Faces
 from ..result import Result
 from ..sources.frame import Frame
-from .operator import Operator
+from .layout import Layout, View
 from .subjects import SubjectSelector
 
 
 @dataclass(frozen=True)
 class Framing:
-    """A step that swaps each frame for its crop, and moves the faces to the crop's pixels. They may lie outside it."""
+    """A step that swaps each frame for its crop, and moves the faces to the crop's pixels. They may lie outside it.
+
+    Attributes:
+        favoured: gives the person numbers that, as of this frame, belong to the one to follow.
+    """
 
     size: tuple[int, int]
     subjects: SubjectSelector
+    favoured: Callable[[], Collection[int]] = tuple
 
     def __call__(self, results: Iterator[Result]) -> Iterator[Result]:
-        operator, (output_width, output_height) = None, self.size
+        layout, output_width = None, self.size[0]
         for result in results:
-            frame = result.frame
+            frame, faces, new_shot = result.frame, result.faces, result.cut or layout is None
             (height, width), pixel_aspect = frame.image.shape[:2], float(frame.pixel_aspect)
             squaring = np.array([pixel_aspect, 1] * 2)
-            operator = operator or Operator((width * pixel_aspect, height), output_width / output_height, self.subjects)
-            boxes = {face.id or 0: face.box * squaring for face in result.faces}
-            crop = operator.update(boxes, frame.time, result.cut) / squaring
-            yield replace(result, frame=cropped(frame, crop, self.size), faces=_moved(result.faces, crop, self.size))
+            layout = layout or Layout((width * pixel_aspect, height), self.size)
+            boxes, favoured = {face.id or 0: face.box * squaring for face in faces}, self.favoured()
+            matches = [face.id or 0 for face in faces if face.person and face.person in favoured]
+            subjects = self.subjects.update(boxes, frame.time, new_shot, matches)
+            views = layout.update(subjects, frame.time, new_shot, self.subjects.missing)
+            views = [view._replace(crop=view.crop / squaring) for view in views]
+            first, *others = (cropped(frame, crop, (output_width, bottom - top)) for crop, top, bottom in views)
+            if others:
+                first = replace(first, image=np.vstack([part.image for part in (first, *others)]))
+            yield replace(result, frame=first, faces=_moved(faces, views, output_width))
 
 
-def _moved(faces: Faces, crop: np.ndarray, size: tuple[int, int]) -> Faces:
-    origin, end = crop.reshape(2, 2)
-    scale = size / (end - origin)
-    boxes = (faces.boxes - np.tile(origin, 2)) * np.tile(scale, 2)
-    return replace(faces, boxes=boxes, landmarks=(faces.landmarks - origin) * scale)
+def _moved(faces: Faces, views: list[View], width: int) -> Faces:
+    """Each face goes with the view whose middle is nearest to it."""
+    crops = np.array([view.crop for view in views])
+    nearest = abs(faces.boxes[:, None, ::2].mean(axis=2) - crops[:, ::2].mean(axis=1)).argmin(axis=1)
+    places = np.array([[(0, view.top), (width, view.bottom)] for view in views])[nearest]
+    origins, ends = crops[nearest, None, :2], crops[nearest, None, 2:]
+
+    def move(points: np.ndarray) -> np.ndarray:
+        return (points - origins) / (ends - origins) * np.diff(places, axis=1) + places[:, :1]
+
+    return replace(faces, boxes=move(faces.boxes.reshape(-1, 2, 2)).reshape(-1, 4), landmarks=move(faces.landmarks))
 
 
 def cropped(frame: Frame, box: np.ndarray, size: tuple[int, int]) -> Frame:

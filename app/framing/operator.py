@@ -6,7 +6,6 @@ from collections import deque
 import numpy as np
 
 from .composition import CENTRE, HEIGHT, Composer
-from .subjects import SubjectSelector
 
 # How far the best view may stray before the camera stirs: in the view's heights, and as a ratio of heights.
 _DEAD_ZONE, _DEAD_ZOOM = 0.15, 1.3
@@ -21,25 +20,18 @@ _AT_REST = 0.02  # pixels
 
 
 class Operator:
-    """Turns faces into a crop that rests, or moves with no jolt. It never looks ahead, so it adds no delay.
+    """Turns the faces of one shot into a crop that rests, or moves with no jolt. It never looks ahead."""
 
-    Args:
-        source: the width and height of the frames, in square pixels.
-        aspect: the crop's width over its height.
-    """
-
-    def __init__(self, source: tuple[float, float], aspect: float, subjects: SubjectSelector) -> None:
-        self._subjects = subjects
-        self._composer = Composer(source, aspect)
+    def __init__(self, composer: Composer) -> None:
+        self._composer = composer
         self._time: float | None = None
         self._recent: deque[tuple[float, np.ndarray]] = deque()
         self._begin(np.zeros(3), 0.0)
 
-    def update(self, boxes: dict[int, np.ndarray], now: float, cut: bool = False) -> np.ndarray:
-        """The crop, as x1, y1, x2, y2, for the faces seen in the next frame. Outside the frame it stands for bars."""
-        faces = self._subjects.update(boxes, now, cut or self._time is None)
-        best = self._composer.compose(self._range(faces, now, cut))
-        if cut or self._time is None:
+    def update(self, faces: np.ndarray, now: float) -> np.ndarray:
+        """The crop, as x1, y1, x2, y2, for the (N, 4) boxes to hold in view. Outside the frame it stands for bars."""
+        best = self._composer.compose(self._range(faces, now))
+        if self._time is None:
             self._begin(best, now)
         else:
             self._aim(best, self._composer.shortfall(self._goal, best, faces) > _CRAMPED, now)
@@ -47,9 +39,9 @@ class Operator:
         self._time = now
         return self._composer.edges(self._composer.kept_inside(self._view))
 
-    def _range(self, faces: np.ndarray, now: float, cut: bool) -> np.ndarray:
+    def _range(self, faces: np.ndarray, now: float) -> np.ndarray:
         """A group gets room for wherever its members have just been, so the view widens at once and tightens late."""
-        while self._recent and (cut or len(faces) < 2 or now - self._recent[0][0] > _RANGE_MEMORY):
+        while self._recent and (len(faces) < 2 or now - self._recent[0][0] > _RANGE_MEMORY):
             self._recent.popleft()
         self._recent.append((now, faces))
         return np.concatenate([boxes for _, boxes in self._recent])

@@ -1,1 +1,1 @@
-"""Who was on screen and when, for `facesieve run --report`."""
+"""Who was on screen and when, for `facesieve run --report` and `--crops`."""

@@ -1,53 +1,81 @@
-"""Gathers each track's time on screen, and its best picture."""
+"""Gathers each track's time on screen and its best pictures, and joins the tracks of one person."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
-
-import cv2
-import numpy as np
 
 from ...detector.faces import Face, Faces
-from ..outputs.thumbnail import thumbnail
 from ..sources.frame import Frame
+from .pictures import Picture, PictureChooser
 
 _LONGEST_BLINK = 0.5  # seconds unseen that do not end an interval
-# A track is no person unless it was seen for this many seconds, or is beyond doubt in every frame on average.
+# Nobody counts who was not seen for this many seconds, or beyond doubt in every frame on average.
 _LEAST_SEEN, _BEYOND_DOUBT = 1.0, 0.95
-_SIDE, _MARGIN, _PROBE = 128, 1.6, 48
-_SHARP = 10.0  # the second derivative's deviation, in grey levels, that counts as half sharp
+_GLIMPSE = 0.2  # seconds. Someone seen for less is mostly a known face that was too blurred to match
 
-
-class Portrait(NamedTuple):
-    quality: float
-    time: float
-    jpeg: bytes
+Interval = tuple[float, float]
+# Asked once the run is over, for the person of each track ID.
+Regroup = Callable[[], Mapping[int, int]]
 
 
 @dataclass
 class Appearance:
+    """Of one track. `person` is the number that it had when last seen, or 0."""
+
     id: int
-    intervals: list[tuple[float, float]] = field(default_factory=list)
-    portrait: Portrait = field(default=Portrait(-1, 0, b""))
+    person: int = 0
+    intervals: list[Interval] = field(default_factory=list)
+    pictures: list[Picture] = field(default_factory=list)
     frames: int = 0
     seen: float = 0.0
     scores: float = 0.0
 
+
+@dataclass
+class Person:
+    """A track that has no person stands alone, with the number 0."""
+
+    number: int
+    tracks: list[Appearance]
+    counted: bool
+
     @property
-    def seconds(self) -> float:
-        return sum(end - start for start, end in self.intervals)
+    def intervals(self) -> list[Interval]:
+        joined: list[Interval] = []
+        for start, end in sorted(interval for track in self.tracks for interval in track.intervals):
+            if joined and start <= joined[-1][1]:
+                joined[-1] = joined[-1][0], max(end, joined[-1][1])
+            else:
+                joined.append((start, end))
+        return joined
+
+    @property
+    def pictures(self) -> list[Picture]:
+        return sorted((picture for track in self.tracks for picture in track.pictures), reverse=True)
+
+
+def seconds_in(intervals: list[Interval]) -> float:
+    return sum(end - start for start, end in intervals)
 
 
 class Appearances:
-    """`start` and `end` are the times that the frames so far span."""
+    """People come from `regroup` or, without it, from the faces themselves.
 
-    def __init__(self) -> None:
+    Attributes:
+        start, end: the times that the frames so far span.
+        has_people: whether people are told apart at all.
+    """
+
+    def __init__(self, chooser: PictureChooser, regroup: Regroup | None = None) -> None:
         self.frames, self.start, self.end = 0, 0.0, 0.0
+        self.has_people = regroup is not None
+        self._chooser, self._regroup = chooser, regroup
         self._tracks: dict[int, Appearance] = {}
         self._in_view: list[Appearance] = []
 
     def add(self, frame: Frame, faces: Faces) -> None:
         if not self.frames:
             self.start = max(frame.time, 0)
+        self.has_people |= faces.people is not None
         # A frame shows until the next one comes, whatever it said of itself.
         for track in self._in_view:
             track.intervals[-1] = track.intervals[-1][0], max(frame.time, 0)
@@ -55,14 +83,20 @@ class Appearances:
         self.frames, self.end = self.frames + 1, max(frame.time + frame.duration, 0)
         self._in_view = [self._see(frame, face) for face in faces]
 
-    def people(self) -> list[Appearance]:
-        least = min(_LEAST_SEEN, (self.end - self.start) / 2)
-        tracks = self._tracks.values()
-        return [track for track in tracks if track.seen >= least or track.scores >= _BEYOND_DOUBT * track.frames]
+    def people(self) -> list[Person]:
+        """In the order of their numbers, and then the tracks that have none. Every track is in one of them."""
+        numbers = self._regroup() if self._regroup else {track.id: track.person for track in self._tracks.values()}
+        groups: dict[int, list[Appearance]] = {}
+        for track in self._tracks.values():
+            groups.setdefault(numbers[track.id], []).append(track)
+        unknown = [Person(0, [track], not self.has_people and self._counts([track])) for track in groups.pop(0, [])]
+        return [Person(number, groups[number], self._counts(groups[number])) for number in sorted(groups)] + unknown
 
-    def doubtful(self) -> list[Appearance]:
-        people = {track.id for track in self.people()}
-        return [track for track in self._tracks.values() if track.id not in people]
+    def _counts(self, tracks: list[Appearance]) -> bool:
+        least = _LEAST_SEEN
+        if any(track.scores >= _BEYOND_DOUBT * track.frames for track in tracks):
+            least = _GLIMPSE if self.has_people else 0
+        return sum(track.seen for track in tracks) >= min(least, (self.end - self.start) / 2)
 
     def _see(self, frame: Frame, face: Face) -> Appearance:
         track = self._tracks.setdefault(face.id or 0, Appearance(face.id or 0))
@@ -70,28 +104,9 @@ class Appearances:
         if track.intervals and start - track.intervals[-1][1] <= _LONGEST_BLINK:
             start = track.intervals.pop()[0]
         track.intervals.append((start, self.end))
+        track.person = face.person or 0
         track.frames += 1
         track.seen += frame.duration
         track.scores += face.score
-        # Sharpness is at most 1, so most frames are ruled out without a look at their pixels.
-        upper_bound, best = _size_and_pose(face), track.portrait.quality
-        if upper_bound > best and (quality := upper_bound * _sharpness(frame, face)) > best:
-            _, jpeg = cv2.imencode(".jpg", thumbnail(frame, face.box, _SIDE, _MARGIN), [cv2.IMWRITE_JPEG_QUALITY, 85])
-            track.portrait = Portrait(quality, max(frame.time, 0), jpeg.tobytes())
+        track.pictures = self._chooser.updated(track.pictures, frame, face)
         return track
-
-
-def _size_and_pose(face: Face) -> float:
-    """From 0 to 1: how large, how frontal and how surely a face."""
-    left_eye, right_eye, nose = face.landmarks[:3]
-    eyes = right_eye - left_eye
-    turn = np.dot(nose - (left_eye + right_eye) / 2, eyes) / max(np.dot(eyes, eyes), 1)
-    size = np.sqrt(np.prod(face.box[2:] - face.box[:2]))
-    return float(face.score * size / (size + _SIDE / _MARGIN) / (1 + (4 * turn) ** 2))
-
-
-def _sharpness(frame: Frame, face: Face) -> float:
-    """From 0 to 1. Motion blurs one direction only, so the worse of the two counts."""
-    grey = cv2.cvtColor(thumbnail(frame, face.box, _PROBE, 0.7), cv2.COLOR_BGR2GRAY)
-    detail = min(cv2.meanStdDev(cv2.Sobel(grey, cv2.CV_32F, *order, ksize=1))[1].item() for order in ((2, 0), (0, 2)))
-    return detail / (detail + _SHARP)

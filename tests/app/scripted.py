@@ -3,6 +3,8 @@
 Run as a script, this is the `facesieve` command with that tracker in place of the real one.
 """
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 
@@ -27,6 +29,9 @@ class PatchTracker:
         boxes = np.array([[x, y, x + width, y + height]] if width else [], np.float32).reshape(-1, 4)
         centres = (boxes[:, :2] + boxes[:, 2:]) / 2
         return Faces(boxes, np.full(len(boxes), 0.9), centres[:, None].repeat(5, axis=1), np.ones(len(boxes), int))
+
+    def regroup(self):
+        return SimpleNamespace(people={1: 1})
 
 
 if __name__ == "__main__":

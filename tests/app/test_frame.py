@@ -44,6 +44,16 @@ def test_a_photograph_is_cropped_to_the_group(command):
     assert len(Detector(min_face=60, min_score=0.9).detect(image)) == 2
 
 
+def test_two_people_fill_an_upright_picture_one_above_the_other(command):
+    cv2.imwrite("in.png", IMAGE)
+    command("frame", "in.png", "--no-show", "-o", "out.png", "--output-size", "180x321")
+    image = cv2.imread("out.png")
+    assert image.shape == (321, 180, 3) and image.any(axis=(1, 2)).all()
+    upper, lower = sorted(Detector(min_score=0.8).detect(image).boxes, key=lambda box: box[1])
+    assert upper[3] < 160 < lower[1]
+    assert [upper[::2].mean(), lower[::2].mean()] == pytest.approx([90, 90], abs=8)
+
+
 def test_an_id_that_never_shows_is_pointed_out(command):
     result = command("frame", "demo", "--end", 0.1, "--no-show", "-o", "out.mp4", "--follow", 99)
     assert "--follow 99 matched nobody" in result.stderr
@@ -54,6 +64,7 @@ def test_an_id_that_never_shows_is_pointed_out(command):
     [
         ("", "say where the result goes"),
         ("-o out.mp4 --follow biggest", "is not group, largest"),
+        ("-o out.mp4 --follow 2 --follow-face me.jpg", "both name one person"),
         ("-o out.mp4 --output-size 21:9", "choose from 16:9"),
         ("-o out.mp4 --output-size 99999x720", "from 16 to 8192"),
     ],
@@ -101,7 +112,7 @@ def test_the_virtual_camera_gets_the_crop(command, driver):
 
 def test_the_virtual_camera_gets_only_masked_frames(command, driver, camera):
     camera.image = IMAGE
-    command("anonymize", 0, "--end", 0.2, "--virtual-camera", "--style", "fill")
+    command("anonymize", 0, "--end", 0.2, "--virtual-camera", "--style", "fill", "--shape", "box")
     assert {image[y1:y2, x1:x2].max() for image in sent(driver) for x1, y1, x2, y2 in BOXES.astype(int)} == {0}
 
 

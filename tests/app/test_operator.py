@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from facesieve.app.framing.operator import Operator
+from facesieve.app.framing.layout import Layout
 from facesieve.app.framing.subjects import SubjectSelector
 
 SOURCE = (1920, 1080)
@@ -18,10 +18,18 @@ def face(x, y=450, width=100):
     return np.array([x - width / 2, y - 0.65 * width, x + width / 2, y + 0.65 * width])
 
 
-def film(script, seconds, follow="group", aspect=16 / 9, rate=30, cut_at=None):
-    """The crop in each frame. `script` gives the boxes, by ID, at a time."""
-    operator = Operator(SOURCE, aspect, SubjectSelector(follow))
-    return np.array([operator.update(script(n / rate), n / rate, n / rate == cut_at) for n in range(seconds * rate)])
+def views(script, seconds, follow="group", aspect=16 / 9, rate=30, cut_at=None, matches=()):
+    """The crops of each frame. `script` gives the boxes, by ID, at a time."""
+    layout, selector, crops = Layout(SOURCE, (round(1440 * aspect), 1440)), SubjectSelector(follow), []
+    for time in np.arange(seconds * rate) / rate:
+        subjects = selector.update(script(time), time, time in (0, cut_at), matches)
+        crops.append([view.crop for view in layout.update(subjects, time, time == cut_at, selector.missing)])
+    return crops
+
+
+def film(*arguments, **options):
+    """The one crop in each frame."""
+    return np.array([crop for (crop,) in views(*arguments, **options)])
 
 
 def holds(crop, box):
@@ -107,10 +115,52 @@ def test_a_cut_in_the_source_is_a_cut_in_the_crop():
 
 
 def test_bars_hold_a_group_that_is_too_wide_and_go_when_they_can():
-    crops = film(lambda time: {1: face(900), 2: face(1380 if time < 1 else 1250)}, 14, aspect=9 / 16)
-    assert holds(crops[0], face(900)) and holds(crops[0], face(1380))
+    crops = film(lambda time: {1: face(400), 2: face(1380 if time < 1 else 1250)}, 14, aspect=1)
+    assert holds(crops[0], face(400)) and holds(crops[0], face(1380))
     assert crops[0, 1] < 0
     assert crops[-1, 1] >= 0
+
+
+def test_two_who_are_far_apart_are_stacked_with_the_left_one_above():
+    crops = np.array(views(lambda time: {1: face(1500), 2: face(400 + 5 * math.sin(9 * time))}, 3, aspect=9 / 16))
+    assert (crops == crops[0]).all()
+    assert crops[0, :, ::2].mean(axis=1) == pytest.approx([400, 1500])
+    assert all(holds(np.array(WHOLE), crop) for crop in crops[0])
+
+
+def test_a_stack_outlasts_a_new_id_and_a_short_meeting_but_not_a_long_one():
+    def script(time):
+        return {1: face(500), 2 if time < 1 else 3: face(750 if 5 < time < 6 or time > 8 else 1400)}
+
+    counts = [len(crops) for crops in views(script, 12, aspect=9 / 16, rate=10)]
+    assert counts[:98] == [2] * 98 and counts[102:] == [1] * 18
+
+
+def test_half_the_picture_is_not_left_empty_for_long():
+    def script(time):
+        return {1: face(500)} | ({} if 1 <= time < 1.7 or time >= 3 else {2: face(1400)})
+
+    crops = views(script, 6, aspect=9 / 16, rate=10)
+    assert {len(each) for each in crops[:39]} == {2}
+    assert all(crop[::2].mean() == pytest.approx(500) for (crop,) in crops[41:])
+
+
+@pytest.mark.parametrize(
+    ("places", "aspect", "count"),
+    [([300, 1600], 1, 1), ([300, 500, 1600], 9 / 16, 2), ([200, 600, 1000, 1300, 1700], 9 / 16, 1)],
+)
+def test_only_an_upright_picture_is_split_and_a_crowd_only_into_clear_groups(places, aspect, count):
+    assert len(views(lambda _: dict(enumerate(map(face, places))), 1, aspect=aspect, rate=1)[0]) == count
+
+
+def test_a_match_is_followed_alone_under_a_new_id_and_gives_way_when_gone():
+    def script(time):
+        return {1: face(1400, width=200)} | ({2: face(500)} if time < 1 else {3: face(510)} if time < 2 else {})
+
+    crops = film(script, 12, matches=[2, 3])
+    assert not steps(crops[:120]).any()
+    assert (holds(crops[0], face(500)), holds(crops[0], face(1400))) == (True, False)
+    assert (holds(crops[-1], face(500)), holds(crops[-1], face(1400))) == (False, True)
 
 
 boxes = st.builds(face, st.integers(150, 1770), st.integers(200, 880), st.integers(20, 300))
@@ -119,9 +169,10 @@ boxes = st.builds(face, st.integers(150, 1770), st.integers(200, 880), st.intege
 @given(st.lists(st.lists(boxes, max_size=4), min_size=3, max_size=3), st.sampled_from([16 / 9, 1, 9 / 16]))
 @settings(derandomize=True, deadline=None, max_examples=30)
 def test_after_any_changes_the_crop_keeps_its_shape_and_comes_to_hold_everyone(casts, aspect):
-    crops = film(lambda time: dict(enumerate(casts[min(int(time), 2)])), 10, aspect=aspect, rate=10)
+    frames = views(lambda time: dict(enumerate(casts[min(int(time), 2)])), 10, aspect=aspect, rate=10)
+    crops = np.concatenate(frames)
     sizes = crops[:, 2:] - crops[:, :2]
-    assert sizes[:, 0] / sizes[:, 1] == pytest.approx(aspect)
-    assert all(holds(crops[-1], box) for box in casts[2])
+    assert sizes[:, 0] / sizes[:, 1] == pytest.approx([aspect * len(frame) for frame in frames for _ in frame])
+    assert all(any(holds(crop, box) for crop in frames[-1]) for box in casts[2])
     # Bars are only ever on both sides.
     assert np.minimum(crops[:, :2], 0) == pytest.approx(np.minimum(SOURCE - crops[:, 2:], 0), abs=1e-6)

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 
 from facesieve.app import Frame
 from facesieve.app.outputs.thumbnail import clock
-from facesieve.app.report.appearances import Appearances
+from facesieve.app.report.appearances import Appearances, seconds_in
+from facesieve.app.report.pictures import PictureChooser
 from facesieve.detector.faces import Faces
 
 from ..portraits import scene
@@ -31,8 +32,8 @@ def sighting(width=80, blur=0, turn=0, score=0.9):
     return cv2.blur(image, (blur + 1, 1)), Faces(boxes, np.array([score]), landmarks, np.array([1]))
 
 
-def watch(sightings, times=None):
-    seen = Appearances()
+def watch(sightings, times=None, pictures=1):
+    seen = Appearances(PictureChooser(lambda frame, _: frame.image[:8, :8], pictures, 85))
     for index, (image, faces) in enumerate(sightings):
         seen.add(Frame(image, times[index] if times else index / 8, 1 / 8, index), faces)
     return seen
@@ -51,20 +52,26 @@ def test_intervals_hold_every_sighting_and_break_only_at_a_real_absence(shown):
 def test_a_frame_counts_for_as_long_as_it_shows():
     image, faces = sighting()
     (track,) = watch([(image, faces), (image, faces), (image, NOBODY)], times=[0, 3, 5]).people()
-    assert (track.intervals, track.seconds) == ([(0, 5)], 5)
+    assert (track.intervals, seconds_in(track.intervals)) == ([(0, 5)], 5)
 
 
 @pytest.mark.parametrize("flaw", [{"width": 40}, {"blur": 9}, {"turn": 0.15}])
 def test_the_thumbnail_is_the_large_sharp_frontal_one(flaw):
     (track,) = watch([sighting(**flaw), sighting(), sighting(**flaw)]).people()
-    assert track.portrait.time == 1 / 8
+    assert track.pictures[0].time == 1 / 8
+
+
+def test_several_pictures_are_the_best_of_different_moments():
+    widths = [50, 90, 60, 80, 85, 40, 70]
+    (track,) = watch([sighting(width) for width in widths], [0, 1, 2, 3, 3.1, 4, 5], pictures=3).people()
+    assert sorted(int(picture.time) for picture in track.pictures) == [1, 3, 5]
 
 
 @pytest.mark.parametrize(("frames", "score", "people"), [(3, 0.6, 0), (3, 0.99, 1), (10, 0.6, 1)])
 def test_only_a_track_both_brief_and_doubtful_is_not_counted(frames, score, people):
     image, faces = sighting(score=score)
     seen = watch([(image, faces)] * frames + [(image, NOBODY)] * 20)
-    assert (len(seen.people()), len(seen.doubtful())) == (people, 1 - people)
+    assert [person.counted for person in seen.people()] == [people]
 
 
 def interrupted():

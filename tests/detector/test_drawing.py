@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -37,6 +38,18 @@ def test_every_kind_of_image_gets_the_same_marks(image, tmp_path):
 def test_alpha_is_kept_and_marks_are_opaque(image):
     marked = draw(np.dstack([image, np.full((90, 100), 7, np.uint8)]), FACES)
     assert (marked[EDGE].tolist(), marked[85, 95].tolist()) == ([*MARK, 255], [*GROUND, 7])
+
+
+def test_one_person_has_one_colour_and_an_unknown_one_is_grey(image):
+    edges = [draw(image, replace(FACES, ids=np.array([2]), people=np.array([n])))[EDGE].tolist() for n in (1, 0)]
+    assert edges == [MARK, [200] * 3]
+
+
+@pytest.mark.parametrize(("pose", "dot"), [((30, 0, 0), (50, 70)), ((0, -30, 0), (30, 50)), ((-30, 0, 90), (30, 50))])
+def test_dots_lead_from_the_nose_the_way_that_it_points(image, pose, dot):
+    faces = replace(FACES, ids=None, boxes=np.array([[20.0, 10, 60, 70]]))
+    assert draw(image, faces)[dot].tolist() == GROUND
+    assert draw(image, replace(faces, poses=np.array([pose], float)))[dot].tolist() == MARK
 
 
 def test_opencv_is_imported_only_by_the_call():
