@@ -19,6 +19,7 @@ from .lookahead import REACH, Handover, Lookahead
 from .masks import Mask
 from .template import in_grey
 from .tracklets import TrackletNumbers
+from .transparency import with_faces_on_black
 
 if TYPE_CHECKING:
     from ...detector.tracker import Tracker
@@ -87,7 +88,8 @@ class Masking:
         identify, ahead = TrackletNumbers(), Lookahead(self.seconds, self.on_handover)
         try:
             for result in results:
-                grey, faces = in_grey(result.frame), credible(result.faces, result.frame.time)
+                found = with_faces_on_black(result, self.tracker)
+                grey, faces = in_grey(result.frame), credible(found, result.frame.time)
                 held = replace(result, faces=faces, frame=result.frame if self.in_colour else grey)
                 seen = identify(grey, faces, result.cut)
                 self.on_seen(held, seen)

@@ -82,6 +82,21 @@ def test_a_photograph_on_its_side_with_no_tag_is_masked(fill, turns):
     assert result[200:].mean() > 40
 
 
+def test_a_face_that_is_drawn_in_transparency_alone_is_masked(fill):
+    cv2.imwrite("in.png", np.dstack([np.full_like(IMAGE, 255), cv2.cvtColor(IMAGE, cv2.COLOR_BGR2GRAY)]))
+    fill("in.png", "-o", "out.png")
+    written = cv2.imread("out.png", cv2.IMREAD_UNCHANGED)
+    assert filled(255 - written[..., 3:]) == filled(written[..., :3]) == [True, True]
+    assert written[200:, :, 3].max() < 255
+
+
+def test_a_face_under_a_videos_transparency_does_not_come_out(command):
+    cv2.imwrite("in.png", np.dstack([IMAGE, np.zeros_like(IMAGE[..., 0])]))
+    ffmpeg("-loop 1 -i in.png -frames:v 2 -c:v prores_ks -profile:v 4444 -pix_fmt yuva444p10le in.mov")
+    command("anonymize", "in.mov", "-o", "out.mp4")
+    assert np.ptp(images("out.mp4")) < 8
+
+
 def test_a_photograph_carries_out_no_tag_and_no_second_picture(fill):
     exif, picture = Image.Exif(), Image.fromarray(np.rot90(IMAGE[..., ::-1]))
     exif[274], exif[270], exif[34853] = 6, "Secret Street", {1: "N", 2: (51.0, 30.0, 0.0)}
