@@ -60,8 +60,7 @@ def anonymize_file(
         writer = media_writer(Path(output), source, STYLES[style], EncoderSettings(crf, speed, mute))
         tracker = tracker or sensitive_tracker()
         if is_too_large_to_hold(source) and can_be_read_twice(source):
-            with open_source(Path(path)) as first:
-                steps = plan_by_search(first, tracker, people=False).steps(source)
+            steps = plan_by_search(lambda: open_source(Path(path)), tracker, people=False).steps(source)
         else:
             steps = masking_steps(source, tracker)
         pipeline = Pipeline(source, steps, [writer])

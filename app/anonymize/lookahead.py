@@ -16,7 +16,7 @@ from .propagation import MaskPropagator
 
 # Seconds for which a sure sighting is masked before and after. A weak one, which is often false, gets its share.
 REACH = 1.0
-_LEAST_REACH = 0.2
+LEAST_REACH = 0.2
 # A head that is still recognised, though its face has turned away, is masked this many times as long.
 _LINGER = 3
 _MOST_PIXELS = 500_000_000  # in all the frames that are held: a second of 4K at 60 fps
@@ -95,7 +95,7 @@ class Lookahead:
             lead = MaskPropagator(frame, mask.box)
             track = self._tracks[mask.id] = _Track(mask, mask, frame.index, frame.time, lead, frame.index)
         # In slow footage, such as a time lapse, the reach would else fall short of the very next frame.
-        reach = max(REACH * min(mask.score / SURE, 1), _LEAST_REACH, 1.5 * frame.duration)
+        reach = max(REACH * min(mask.score / SURE, 1), LEAST_REACH, 1.5 * frame.duration)
         track.masked_until = max(track.masked_until, frame.time + reach)
         if mask.score >= SURE:
             track.lingers_until = frame.time + _LINGER * reach

@@ -15,7 +15,7 @@ from ..settings import DetectorSettings
 from ..sources.source import Source
 from ..tracking import Tracking
 from .credibility import CredibleFaces
-from .lookahead import REACH, Handover, Lookahead
+from .lookahead import LEAST_REACH, REACH, Handover, Lookahead
 from .masks import Mask
 from .template import in_grey
 from .tracklets import TrackletNumbers
@@ -24,11 +24,12 @@ from .transparency import with_faces_on_black
 if TYPE_CHECKING:
     from ...detector.tracker import Tracker
 
+# What has not changed is searched so often that even a faint face's masks reach from one search to the next.
 _SENSITIVE = {
     "min_face": defaults.ANONYMIZE_MIN_FACE,
     "min_score": defaults.ANONYMIZE_MIN_SCORE,
     "turned_share": 1,
-    "tracking": {"find_within": 0, "identify_every": 0},
+    "tracking": {"find_within": 0, "skip_unchanged": True, "sweep_every": 2 * LEAST_REACH, "identify_every": 0},
 }
 
 

@@ -1,5 +1,6 @@
 """The pass over a file that comes before anything is written, and the steps that then render what it found."""
 
+import gc
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _MOST_PIXELS_A_SECOND = 70_000_000  # a little over 1080p at 30 fps
 
+Opener = Callable[[], Source]
 Runner = Callable[[Pipeline], object]
 
 
@@ -49,26 +51,25 @@ def is_too_large_to_hold(source: Source) -> bool:
 
 
 def plan_with_people(
-    source: Source, settings: DetectorSettings, wanted: bool, choice: PeopleChoice, run: Runner = Pipeline.run
+    reopen: Opener, settings: DetectorSettings, wanted: bool, choice: PeopleChoice, run: Runner = Pipeline.run
 ) -> MaskPlan:
     """`plan_by_search`, with people if they are `wanted` and the model can tell them apart."""
     from ...detector.descriptors import Embedder
     from ...detector.tracker import Tracker
 
-    # In a photograph each face is a person, so its code needs no embedding.
-    needed = bool(choice) and not source.still
-    people = needed or (wanted and Embedder.STAGE in shared_model(settings.model or SHIPPED))
+    people = bool(choice) or (wanted and Embedder.STAGE in shared_model(settings.model or SHIPPED))
     arguments: dict[str, Any] = vars(sensitive(settings)) | {"people": people}
-    return plan_by_search(source, Tracker(**arguments), people, choice, run)
+    return plan_by_search(reopen, Tracker(**arguments), people, choice, run)
 
 
 def plan_by_search(
-    source: Source, tracker: "Tracker", people: bool, choice: PeopleChoice | None = None, run: Runner = Pipeline.run
+    reopen: Opener, tracker: "Tracker", people: bool, choice: PeopleChoice | None = None, run: Runner = Pipeline.run
 ) -> MaskPlan:
-    """Search a source, and use it up. `people` says that the tracker tells them apart."""
-    search = MaskSearch(source, tracker)
-    _first_pass(Pipeline(source, search.steps), run)
+    """`people` says that the tracker tells them apart."""
+    search = MaskSearch(tracker)
+    _first_pass(reopen, search.steps, run)
     grouping = tracker.regroup() if people else None
+    tracker.reset()
     codes = search.name_people(grouping)
     if not choice:
         return MaskPlan(search.table)
@@ -77,26 +78,28 @@ def plan_by_search(
 
 
 def plan_from_table(
-    source: Source, table: MaskTable, settings: DetectorSettings, choice: PeopleChoice, run: Runner = Pipeline.run
+    reopen: Opener, table: MaskTable, settings: DetectorSettings, choice: PeopleChoice, run: Runner = Pipeline.run
 ) -> MaskPlan:
-    """Make sure that stored masks fit a source, and use it up."""
+    """Make sure that stored masks fit a source."""
     if choice:
         if not (known := table.people()):
             raise ChoiceError(f"{table.name} names no people; write it again with `facesieve anonymize --tracks`")
         choice.check_codes(known)
     probe = FaceProbe(settings, embed=choice.has_photos)
-    masks = StoredMasks(table, source, probe)
     if not choice.has_photos:
-        _first_pass(Pipeline(source, [masks]), run)
+        _first_pass(reopen, lambda source: [StoredMasks(table, source, probe)], run)
         return MaskPlan(table, choice.visible(None, {}) if choice else None)
     from .stored_people import StoredPeople
 
     people = StoredPeople(probe, settings)
-    _first_pass(Pipeline(source, [masks, people]), run)
+    _first_pass(reopen, lambda source: [StoredMasks(table, source, probe), people], run)
     return MaskPlan(table, choice.visible(*people.grouping()))
 
 
-def _first_pass(pipeline: Pipeline, run: Runner) -> None:
+def _first_pass(reopen: Opener, steps: Callable[[Source], list[Step]], run: Runner) -> None:
     # The second pass meets the same break, and reports it once all before it is written.
-    with suppress(TruncatedError):
-        run(pipeline)
+    with reopen() as source, suppress(TruncatedError):
+        run(Pipeline(source, steps(source)))
+    # A decoder keeps its pictures until it is collected, and the encoder is about to need the room.
+    del source
+    gc.collect()

@@ -35,24 +35,26 @@ class MaskSearch:
         table: what has been found. It has no people until `name_people` is called.
     """
 
-    def __init__(self, source: Source, tracker: "Tracker") -> None:
+    def __init__(self, tracker: "Tracker") -> None:
         self.table = MaskTable("the search")
-        self._still = source.still
+        self._tracker, self._still = tracker, False
         self._track_of: dict[int, int] = {}  # by tracklet
         self._best_score: dict[int, float] = defaultdict(float)  # by track
         self._handovers: list[Handover] = []
-        tracker.keep_history = True
-        masking = Masking(source, tracker, REACH, self._note, self._handovers.append, in_colour=False)
-        self.steps: list[Step] = [Tracking(tracker), masking, self._store]
+
+    def steps(self, source: Source) -> list[Step]:
+        self._still, self._tracker.keep_history = source.still, True
+        masking = Masking(source, self._tracker, REACH, self._note, self._handovers.append, in_colour=False)
+        return [Tracking(self._tracker), masking, self._store]
 
     def name_people(self, grouping: "Grouping | None") -> dict[int, str]:
         """Give the masks their people's codes, and return the code of each of the grouping's people who has one."""
-        if grouping:
-            person_of = {tracklet: grouping.people[track] for tracklet, track in self._track_of.items()}
-        else:
-            person_of = dict(self._track_of) if self._still else {}
         least = SURE if self._still else _CLEAR
-        person_of = {tracklet: person for tracklet, person in person_of.items() if self._best(tracklet) >= least}
+        person_of = {
+            tracklet: grouping.people[track]
+            for tracklet, track in self._track_of.items()
+            if grouping and self._best(tracklet) >= least
+        }
         self._mark_certain(person_of, grouping)
         codes = self._codes(person_of)
         for frame in self.table.frames:

@@ -34,9 +34,10 @@ class StoredPeople:
                 if due and mask.certain and mask.person and mask.score >= SURE:
                     self._samples[mask.id] = count + 1, frame.time
                     if (face := self._probe.face_under(frame, mask)) and face.embedding is not None:
-                        new = Identity(len(self._identities) + 1, 0 * face.embedding)
+                        new = Identity(len(self._identities) + 1, 0 * face.embedding, face.embedding)
                         identity = self._identities.setdefault(mask.person, new)
-                        identity.add(face.embedding, face.score * min((mask.box[2] - mask.box[0]) / _LARGE_ENOUGH, 1))
+                        quality = face.score * min((mask.box[2] - mask.box[0]) / _LARGE_ENOUGH, 1)
+                        identity.add(face.embedding, quality, agreement=0)
                 if mask.certain and (seen := self._identities.get(mask.person)):
                     seen.show_from(frame.index, frame.index)
             yield result

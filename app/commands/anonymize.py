@@ -4,6 +4,7 @@ import logging
 import math
 import re
 import time
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -158,11 +159,11 @@ def anonymize(
         wants_people = bool(choice or review or tracks)
         too_large = is_too_large_to_hold(source) and not (show or virtual_camera)
         if can_be_read_twice(source) and (table or wants_people or too_large):
-            with reading.open(name) as first:
-                if table:
-                    steps = plan_from_table(first, table, search, choice, _run_first_pass).steps(source)
-                else:
-                    steps = plan_with_people(first, search, wants_people, choice, _run_first_pass).steps(source)
+            reopen = partial(reading.open, name)
+            if table:
+                steps = plan_from_table(reopen, table, search, choice, _run_first_pass).steps(source)
+            else:
+                steps = plan_with_people(reopen, search, wants_people, choice, _run_first_pass).steps(source)
         elif table:
             steps = [StoredMasks(table, source, FaceProbe(search))]
         else:
