@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 
@@ -10,3 +12,15 @@ class CheckoutAsPlainFolder:
 
 def pytest_configure(config):
     config.pluginmanager.register(CheckoutAsPlainFolder())
+
+
+@pytest.fixture(autouse=True)
+def _no_desktop(monkeypatch):
+    """On Linux, tests unset DISPLAY. Other systems always have a desktop, where a window would wait for a key."""
+    if sys.platform != "linux":
+        from facesieve.app.errors import WindowError
+
+        def refuse(*_):
+            raise WindowError("there is no display")
+
+        monkeypatch.setattr("facesieve.app.outputs.window.Window", refuse)

@@ -57,7 +57,7 @@ def spawn():
             "stdout": subprocess.PIPE,
             "stderr": subprocess.PIPE,
             "text": True,
-            "preexec_fn": _heed_signals,
+            "preexec_fn": _heed_signals if os.name == "posix" else None,
         } | options
         line = [sys.executable, SCRIPTED, "run", *map(str, arguments)]
         processes.append(subprocess.Popen(line, env=os.environ | (env or {}), **pipes))

@@ -41,7 +41,9 @@ def summary(column="status"):
 
 
 def outputs():
-    return {str(path)[4:] for path in Path("out").rglob("*.*") if ".facesieve" not in path.parts} - {"summary.csv"}
+    return {path.as_posix()[4:] for path in Path("out").rglob("*.*") if ".facesieve" not in path.parts} - {
+        "summary.csv"
+    }
 
 
 @pytest.fixture
@@ -83,12 +85,14 @@ def test_bad_files_are_reported_and_the_rest_go_on(batch):
     Path("in/cut.mp4").write_bytes(Path("whole.mp4").read_bytes()[:60_000])
     Path("in/cut.jpg").write_bytes(Path("in/a.jpg").read_bytes()[:5000])
     Path("in/text.mov").write_text("hello")
-    Path("in/gone.png").symlink_to("nowhere")
-    os.mkfifo("in/pipe.mp4")
+    if os.name == "posix":
+        Path("in/gone.png").symlink_to("nowhere")
+        os.mkfifo("in/pipe.mp4")
     result = batch("in", "missing.mp4")
     assert result.exit_code == 1 and outputs() == {"a.jpg.jsonl"}
     failed = [name[2:] for name, status in summary().items() if status == "failed"]
-    assert failed == ["cut.jpg", "cut.mp4", "gone.png", "missing.mp4", "pipe.mp4", "text.mov"]
+    special = ["gone.png", "pipe.mp4"] if os.name == "posix" else []
+    assert failed == sorted(["cut.jpg", "cut.mp4", "missing.mp4", "text.mov", *special])
     assert all(name in result.stderr for name in failed)
 
 

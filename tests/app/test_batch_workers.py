@@ -1,7 +1,6 @@
 """Batches on real processes and on a real Dask cluster, with things killed part-way."""
 
 import json
-import signal
 import socket
 import subprocess
 import sys
@@ -73,12 +72,12 @@ def test_a_file_that_kills_its_worker_fails_alone(python):
     assert outputs() == {"a.mp4.jsonl", "b.mp4.jsonl"}
 
 
-@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("how", ["terminate", "kill"])
 def test_a_batch_that_is_killed_leaves_no_partial_output_and_resumes(python, command, how):
     videos(long=2000)
     batch = python(*FACESIEVE, "batch", "in", "--out", "out", "--jobs", "1")
     worker = eventually(lambda: holder(batch.children(), ".jsonl"), 120)
-    batch.send_signal(how)
+    getattr(batch, how)()
     assert batch.wait() and not outputs()
     eventually(lambda: not holder([worker], ".jsonl"))
     videos(long=2)

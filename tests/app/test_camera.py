@@ -92,6 +92,7 @@ def test_opencv_is_silent_only_while_it_reads(camera, monkeypatch):
     assert set(levels) == {cv2.utils.logging.LOG_LEVEL_SILENT} != {usual} == {cv2.utils.logging.getLogLevel()}
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has device paths")
 def test_a_device_path_is_a_camera(camera):
     open_source("/dev/video3").close()
     assert camera.openings[0][0] == "/dev/video3"

@@ -11,7 +11,7 @@ import pytest
 
 from .media import BEEPS, clip, eventually, ffmpeg, frame_times, plays, records
 
-posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals, limits or links")
 
 
 def refusal(result):
@@ -71,7 +71,7 @@ def test_a_file_is_replaced_only_with_force_and_only_by_a_run_that_has_frames(ru
     assert old.stat().st_size > 1000
 
 
-@pytest.mark.parametrize("link", [None, Path.symlink_to, Path.hardlink_to])
+@pytest.mark.parametrize("link", [None, pytest.param(Path.symlink_to, marks=posix), Path.hardlink_to])
 def test_the_input_is_never_replaced(run, link):
     source = clip(Path("in.mp4"))
     before = source.read_bytes()

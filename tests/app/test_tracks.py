@@ -1,5 +1,6 @@
 import csv
 import json
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -64,6 +65,7 @@ def test_every_format_gives_back_the_boxes(numbers):
     assert [edge for x, y, width, height in mot for edge in (x, y, x + width, y + height)] == expected
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 def test_standard_output_carries_only_json_and_with_no_display_the_run_goes_on(spawn):
     process = spawn(clip(Path("in.mp4")), "--tracks", "-", env={"QT_QPA_PLATFORM": "xcb"})
     output, errors = process.communicate()

@@ -1,6 +1,7 @@
 """Awkward video files, from reading them to the video that is written."""
 
 import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -210,6 +211,8 @@ def test_a_stream_with_no_timestamps_gets_them_from_its_rate(convert):
 
 @pytest.mark.parametrize("name", ["vidéo 顔.mp4", "10:30.mp4", "100%d.mp4"])
 def test_any_file_name_works(run, name):
+    if ":" in name and sys.platform == "win32":
+        pytest.skip("Windows has no such names")
     shutil.move(clip(Path("in.mp4")), name)
     assert run(name, "--output", f"out {name}").exit_code == 0
     assert len(frame_times(Path(f"out {name}").absolute())) == 25

@@ -106,6 +106,7 @@ def test_a_headless_opencv_names_the_cure(spawn):
     assert process.returncode == 0
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems always have a display")
 def test_a_display_that_cannot_be_opened_does_not_abort_the_run(spawn):
     process = spawn("demo", "--end", 0.1, env={"DISPLAY": "not-a-display"})
     assert "running without a window: display not-a-display does not answer" in process.communicate()[1]

@@ -110,6 +110,7 @@ def test_reading_files_leaves_the_settings_of_the_host_program(tmp_path):
     Image.fromarray(RGB).save(tmp_path / "a.avif", speed=10)
     program = """
 import logging, os, signal, sys, warnings
+os.environ["OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS"] = "1"  # facesieve.app gives it a default on Windows
 import av, cv2, numba, pydantic
 from PIL import Image, ImageFile
 Image.init()
