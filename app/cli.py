@@ -14,6 +14,7 @@ from .commands.anonymize import anonymize
 from .commands.batch import batch
 from .commands.bench import bench
 from .commands.cameras import cameras
+from .commands.compile import compile_kernels
 from .commands.eval import evaluate
 from .commands.frame import frame
 from .commands.run import run
@@ -77,5 +78,6 @@ main.add_command(batch)
 main.add_command(bench)
 main.add_command(evaluate)
 main.add_command(cameras)
+main.add_command(compile_kernels)
 main.add_command(train)
 main.add_command(study)

@@ -26,6 +26,7 @@ from .options import FILE, SIZE
     "--frames", type=click.IntRange(min=1), default=300, show_default=True, metavar="N", help="Frames to time."
 )
 @click.option("--against", type=FILE, metavar="YUNET.onnx", help="Time this YuNet model on the same frames.")
+@click.option("--stages", is_flag=True, help="Also print the time and the survivors of each stage.")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of tables.")
 @click.option("--plot", type=FILE, help="Draw the latencies as .png, .svg or .pdf.")
 @options.force
@@ -38,6 +39,7 @@ def bench(
     threads: tuple[int, ...],
     frames: int,
     against: Path | None,
+    stages: bool,
     as_json: bool,
     plot: Path | None,
     force: bool,
@@ -66,6 +68,6 @@ def bench(
         options.reserve([plot], [source.path, against, *search.files], force)
         clip = read_clip(source, frames)
     benchmark = measure(clip, [*ours, *others], [*dict.fromkeys(sizes or [clip.size])], sorted(set(threads)), notes)
-    click.echo(json.dumps(asdict(benchmark), indent=2) if as_json else show.as_text(benchmark))
+    click.echo(json.dumps(asdict(benchmark), indent=2) if as_json else show.as_text(benchmark, stages))
     if plotter:
         plotter.write(partial(show.draw, benchmark))

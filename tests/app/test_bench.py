@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import cv2
@@ -61,11 +62,20 @@ def test_every_combination_is_timed(command):
     assert Image.open("a.png").format == "PNG"
 
 
+def test_the_answer_comes_first_and_the_stages_only_when_asked_for(command):
+    text = command("bench", "--preset", "fast", "--preset", "balanced", "--frames", 2).stdout
+    assert re.match(r"At 640x480, 1 thread, balanced follows faces at [\d,]+ frames a second. One core .* 30 fps", text)
+    assert "prenetwork" not in text
+
+
 def test_an_image_is_timed_beside_the_peer_and_not_tracked(command):
     cv2.imwrite("$a_$.png", np.zeros((64, 96, 3), np.uint8))
     peer = yunet("peer.onnx")
-    result = command("bench", "$a_$.png", "--preset", "fast", "--frames", 2, "--against", peer, "--plot", "a.svg")
+    result = command(
+        "bench", "$a_$.png", "--preset", "fast", "--frames", 2, "--against", peer, "--plot", "a.svg", "--stages"
+    )
     assert result.exit_code == 0
+    assert result.stdout.startswith("At 96x64, 1 thread, fast searches")
     for words in ("96x64, 1 thread", "peer (OpenCV)", "peer (ONNX Runtime)", "prenetwork", "Decoding", "Kernels"):
         assert words in result.stdout
     assert "track" not in result.stdout
