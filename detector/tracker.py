@@ -22,9 +22,9 @@ from .tracking.association import associate, match_predictions, untracked
 from .tracking.clock import Clock
 from .tracking.cuts import Transition
 from .tracking.grouping import Grouping
-from .tracking.people import People
+from .tracking.people import People, Verdict
 from .tracking.refitting import Refitter, scoring_within
-from .tracking.sampling import choose_samples
+from .tracking.sampling import Sample, choose_samples, sample_again_soon
 from .tracking.schedule import Schedule
 from .user_module import UserModule
 
@@ -51,7 +51,9 @@ class Tracker(FaceFinder):
         tracking = self.config.tracking
         # A search that comes by again and again can be thinner.
         self._thin_cascade = self.cascade.thinned(tracking.levels_per_octave, tracking.pass_share)
-        self._lenient_cascade = self.cascade.thinned(tracking.levels_per_octave, 1) if tracking.find_within else self.cascade
+        self._lenient_cascade = (
+            self.cascade.thinned(tracking.levels_per_octave, 1) if tracking.find_within else self.cascade
+        )
         self._refit = Refitter(self.cascade, [each for _, each in self.cascade.modules if isinstance(each, UserModule)])
         self.reset()
 
@@ -86,7 +88,9 @@ class Tracker(FaceFinder):
         if schedule.everywhere:
             found = self._search(self.cascade, scene, None)
         else:
-            found = self._search(self._lenient_cascade if schedule.lenient else self._thin_cascade, scene, schedule.areas())
+            found = self._search(
+                self._lenient_cascade if schedule.lenient else self._thin_cascade, scene, schedule.areas()
+            )
         if len(found) or len(unmatched):
             prior = 0.0 if first or self.cut or schedule.settled else tracks.NEW_TRACK_PRIOR
             schedule.note_found(self._associate(frame, np.concatenate([found, unmatched]), predictions, prior))
@@ -123,16 +127,25 @@ class Tracker(FaceFinder):
         """With person numbers, and a new ID for a track that turns out to have slid on to someone else."""
         ids = self._tracks["id"][rows]
         people.show(ids.tolist(), self.keep_history)
-        if samples := choose_samples(self._tracks, rows, self.config.tracking.identify_every):
+        height, width, _ = frame.shape
+        if samples := choose_samples(self._tracks, rows, width, height, self.config.tracking.identify_every):
             embeddings = embedder(frame, faces.landmarks[[sample.place for sample in samples]])
-            for (place, row, quality), embedding in zip(samples, embeddings, strict=True):
-                if people.is_someone_else(int(ids[place]), embedding, quality):
-                    self._last_id += 1
-                    people.split(int(ids[place]), self._last_id)
-                    tracks.restart(self._tracks, row, self._last_id)
-                    ids[place] = self._last_id
-                people.add_sample(int(ids[place]), embedding, quality)
+            for sample, embedding in zip(samples, embeddings, strict=True):
+                self._take_sample(people, sample, embedding)
+            ids = self._tracks["id"][rows]
         return Faces(faces.boxes, faces.scores, faces.landmarks, ids, faces.angles, people=people.numbers())
+
+    def _take_sample(self, people: People, sample: Sample, embedding: np.ndarray) -> None:
+        track_id = int(self._tracks["id"][sample.row])
+        verdict = people.judge(track_id, embedding, sample.quality)
+        if verdict is Verdict.SUSPECT:
+            return sample_again_soon(self._tracks, sample.row)
+        if verdict is Verdict.SOMEONE_ELSE:
+            self._last_id += 1
+            people.split(track_id, self._last_id)
+            tracks.restart(self._tracks, sample.row, self._last_id)
+            track_id = self._last_id
+        people.add_sample(track_id, embedding, sample.quality)
 
     def _begin(self, frame: np.ndarray) -> Schedule:
         if self._schedule is not None:

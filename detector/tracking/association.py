@@ -34,7 +34,8 @@ def match_predictions(tracks: np.ndarray, detections: np.ndarray, appearances: n
     count = lost = 0
     for row in range(len(tracks)):
         track, score = tracks[row], similarity_to_track(tracks, row, appearances[row])
-        same = track.relit_for > 0 or score >= (_LEAST_IF_DISPLACED if track.displaced_for > 0 else _LEAST_SIMILARITY)
+        same = score >= (_LEAST_IF_DISPLACED if track.displaced_for > 0 else _LEAST_SIMILARITY)
+        same |= track.relit_for > 0 and detections[row, LOGIT] > 0
         is_face = detections[row, LOGIT] + prior_for(track) >= _LOST_LOGIT
         claims[row] = score + _ID_BONUS * (track.id > 0) if is_face and same else UNSEEN
         store(unmatched, count * COLUMNS, load(detections, row * COLUMNS))

@@ -30,6 +30,7 @@ class Identity:
         total: the sum of its embeddings, each weighted by its quality.
         reference: an early, good embedding. Unlike the mean, it cannot drift to someone else.
         doubted_until: the first frame that may be verified.
+        suspect: a good sample, from frame `suspected_at`, that was unlike the track.
         weight: the sum of those weights.
         visible: the spans in which it was reported.
         verified: the spans from one sample to another that agree with the rest of the track.
@@ -43,6 +44,8 @@ class Identity:
     reference_quality: float = 0.0
     person: int = 0
     doubted_until: int = 0
+    suspect: np.ndarray | None = None
+    suspected_at: int = 0
     visible: list[Span] = field(default_factory=list)
     verified: list[Span] = field(default_factory=list)
 

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections import deque
+from enum import Enum, auto
 from itertools import islice
 
 import numpy as np
@@ -13,13 +14,20 @@ from .identity import Identity, Span, Threshold, match_threshold, meets
 _MOST_TRACKS = 2000  # remembered, beside those in view
 _MOST_ENDED = 64
 _STILL_VISIBLE = sys.maxsize
-_GOOD_QUALITY = 0.5
-_NEW_PERSON_EVIDENCE = 0.8  # which a track needs before it is numbered as someone new
+_GOOD_QUALITY = 0.55
+_NEW_PERSON_EVIDENCE = 0.5  # which a track needs before it is numbered as someone new
 # The shares of strangers who are as like a track as a sample of it must be.
-_SLIDE_RATE, _SLIDE_MEAN_RATE, _AGREEMENT_RATE = 0.1, 0.01, 0.002
+_SLIDE_RATE, _SLIDE_MEAN_RATE, _AGREEMENT_RATE = 0.03, 0.01, 0.002
 _VERIFIED_GAP = 1.0  # seconds
 _HANDOVER = 0.3  # seconds between one track's end and another's start, within which they may be one blurred change
 _MARGIN = 0.7  # seconds on either side of such a change, which may show both faces at once
+_CONFIRMATION = 0.15  # seconds
+
+
+class Verdict(Enum):
+    SAME = auto()
+    SUSPECT = auto()
+    SOMEONE_ELSE = auto()
 
 
 class People:
@@ -77,12 +85,19 @@ class People:
             self._numbers = np.array([self.history[track_id].person for track_id in self._in_view], np.int64)
         return self._numbers
 
-    def is_someone_else(self, track_id: int, embedding: np.ndarray, quality: float) -> bool:
-        """Whether a good sample is no more like a well-seen track than a stranger would be."""
+    def judge(self, track_id: int, embedding: np.ndarray, quality: float) -> Verdict:
+        """Blur or a hand can make one sample unlike its track, so it takes two that are like each other."""
         identity = self.history[track_id]
         if min(quality, identity.reference_quality) < _GOOD_QUALITY:
-            return False
-        return bool(embedding @ identity.reference < self._slide and embedding @ identity.embedding < self._slide_mean)
+            return Verdict.SAME
+        if embedding @ identity.reference >= self._slide or embedding @ identity.embedding >= self._slide_mean:
+            identity.suspect = None
+            return Verdict.SAME
+        identity.doubt_from(self._frame - self._frames_in(_MARGIN))
+        if identity.suspect is None or embedding @ identity.suspect < self._agreement:
+            identity.suspect, identity.suspected_at = embedding.copy(), self._frame
+        confirmed = self._frame >= identity.suspected_at + self._frames_in(_CONFIRMATION)
+        return Verdict.SOMEONE_ELSE if confirmed else Verdict.SUSPECT
 
     def split(self, track_id: int, new_id: int) -> None:
         """End a track that has slid on to someone else, who goes on as `new_id`."""
@@ -130,9 +145,9 @@ class People:
         return any(meets(identity.visible, other.visible) for other in others)
 
     def _make_new(self, identity: Identity) -> None:
-        if identity.weight >= _NEW_PERSON_EVIDENCE:
-            self._last_person += 1
-        self._set_person(identity, self._last_person if identity.weight >= _NEW_PERSON_EVIDENCE else 0)
+        known = identity.evidence >= _NEW_PERSON_EVIDENCE
+        self._last_person += known
+        self._set_person(identity, self._last_person if known else 0)
 
     def _set_person(self, identity: Identity, person: int) -> None:
         if person == identity.person:

@@ -1,20 +1,25 @@
 """Chooses the few detections that are worth embedding, since one costs as much as tracking a whole frame."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..cascade.candidates import LEFT_EYE, LOGIT, RIGHT_EYE, face_size
+from ..cascade.candidates import HEIGHT, LEFT_EYE, LEFT_MOUTH, LOGIT, NOSE, RIGHT_EYE, RIGHT_MOUTH, WIDTH, X, Y
 from ..simd import LANES, inlined, kernel, load, store
 from .appearance import APPEARANCE_SIZE, similarity
-from .tracks import CLEAR_LOGIT
 
-_SMALLEST, _LARGE_ENOUGH = 10, 45  # face sizes in pixels
-_PROFILE, _FRONTAL = 0.08, 0.33  # the distance between the eyes, in face sizes
+# Each measure's values at which a sample is nearly worthless, and at which it is as good as any.
+_SIZES = (10.0, 45.0)  # pixels
+_LOGITS = (-1.0, 6.0)
+_TURNS = (0.24, 0.1)  # how far the nose is to one side, in face sizes
+_SPEEDS = (4.0, 1.2)  # face sizes a second, which blur it
+_MARGINS = (0.2, 0.5)  # from its centre to the frame's edge, in face sizes
 _LEAST_FACTOR = 0.15
 _SHORTEST_WAIT = 0.1  # seconds. It doubles with each sample, as there is less left to learn
 _LONGEST_WAIT_IF_CHANGED = 0.4
-_BETTER = 1.5  # times the best quality so far
+_BETTER, _WORSE = 1.5, 0.5  # times the best quality so far
+_WORTHWHILE = 0.12  # the least gain in quality
+_RETRY_QUALITY = 0.25  # taken as the best so far, so that any good sample is better
 _CHANGED = 0.4  # the similarity in appearance below which it may be someone else
 
 
@@ -25,7 +30,7 @@ class Sample(NamedTuple):
 
 
 @kernel
-def choose_samples(tracks: np.ndarray, rows: np.ndarray, longest_wait: float) -> list[Sample]:
+def choose_samples(tracks: np.ndarray, rows: np.ndarray, width: int, height: int, longest_wait: float) -> list[Sample]:
     """Of the tracks in `rows`, those that are new, seen better, changed, or long unchecked."""
     chosen = []
     for place in range(len(rows)):
@@ -33,11 +38,12 @@ def choose_samples(tracks: np.ndarray, rows: np.ndarray, longest_wait: float) ->
         wait = min(_SHORTEST_WAIT * 2.0 ** min(track.samples, 30), longest_wait)
         if track.samples and track.time_unsampled < min(wait, _LONGEST_WAIT_IF_CHANGED):
             continue
-        quality = _quality(tracks["detection"], rows[place])
+        quality = _quality(track, width, height)
+        better = not track.samples or quality > _BETTER * track.best_quality + _WORTHWHILE
         if (
-            quality > _BETTER * track.best_quality
-            or track.time_unsampled >= min(4 * wait, longest_wait)
-            or similarity(track.sampled_appearance, track.latest_appearance) < _CHANGED
+            better
+            or track.time_unsampled >= longest_wait
+            or (quality > _WORSE * track.best_quality and _is_stale(track, wait))
         ):
             chosen.append(Sample(place, rows[place], quality))
             track.samples, track.time_unsampled = track.samples + 1, 0
@@ -48,13 +54,29 @@ def choose_samples(tracks: np.ndarray, rows: np.ndarray, longest_wait: float) ->
 
 
 @inlined
-def _quality(detections: np.ndarray, row: int) -> float:
-    """Up to 1, for a face that is large, clear and turned to the camera."""
-    face, size = detections[row], face_size(detections, row)
-    eyes = np.hypot(face[RIGHT_EYE] - face[LEFT_EYE], face[RIGHT_EYE + 1] - face[LEFT_EYE + 1]) / size
-    return _ramp(size, _SMALLEST, _LARGE_ENOUGH) * _ramp(eyes, _PROFILE, _FRONTAL) * _ramp(face[LOGIT], -1, CLEAR_LOGIT)
+def _is_stale(track: Any, wait: float) -> bool:
+    return track.time_unsampled >= 4 * wait or similarity(track.sampled_appearance, track.latest_appearance) < _CHANGED
 
 
 @inlined
-def _ramp(value: float, low: float, high: float) -> float:
-    return min(max((value - low) / (high - low), _LEAST_FACTOR), 1.0)
+def _quality(track: Any, width: int, height: int) -> float:
+    """Up to 1, for a face that is large, clear, still, wholly in the frame and turned to the camera."""
+    face = track.detection
+    size, x, y = np.sqrt(face[WIDTH] * face[HEIGHT]), face, face[1:]
+    down_x = x[LEFT_MOUTH] + x[RIGHT_MOUTH] - x[LEFT_EYE] - x[RIGHT_EYE]
+    down_y = y[LEFT_MOUTH] + y[RIGHT_MOUTH] - y[LEFT_EYE] - y[RIGHT_EYE]
+    nose_x, nose_y = x[NOSE] - (x[LEFT_EYE] + x[RIGHT_EYE]) / 2, y[NOSE] - (y[LEFT_EYE] + y[RIGHT_EYE]) / 2
+    turn = abs(nose_x * down_y - nose_y * down_x) / (np.hypot(down_x, down_y) + 1e-6) / size
+    speed = np.hypot(track.velocity[0], track.velocity[1]) / size
+    margin = min(face[X], face[Y], width - face[X], height - face[Y]) / size
+    sharpness = _ramp(size, _SIZES) * _ramp(speed, _SPEEDS)
+    return sharpness * _ramp(face[LOGIT], _LOGITS) * _ramp(turn, _TURNS) * _ramp(margin, _MARGINS)
+
+
+@inlined
+def _ramp(value: float, ends: tuple[float, float]) -> float:
+    return min(max((value - ends[0]) / (ends[1] - ends[0]), _LEAST_FACTOR), 1.0)
+
+
+def sample_again_soon(tracks: np.ndarray, row: int) -> None:
+    tracks["samples"][row], tracks["best_quality"][row] = 1, _RETRY_QUALITY

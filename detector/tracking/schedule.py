@@ -19,7 +19,10 @@ from .changes import make_tiles, mark_changes
 from .cuts import CutDetector, Transition
 
 _TILE = 0.8  # in smallest faces, so that every face covers some tile's sample
-_FEWEST_TILES, _SMALL_TILE = 24, 8  # along the shorter side, for small faces and for cuts, unless they would be this small
+_FEWEST_TILES, _SMALL_TILE = (
+    24,
+    8,
+)  # along the shorter side, for small faces and for cuts, unless they would be this small
 _AROUND, _INSIDE = 1.2, 0.5  # widths and heights from a face's centre
 _SWEEP_PARTS = 5  # few, since a thin strip needs as much margin as a thick one
 _BAND = 4  # rows of cells that share one set of column ranges

@@ -12,7 +12,7 @@ CELLS = ROWS * COLUMNS
 _EDGES_ACROSS, _EDGES_DOWN, _SHADES, _UNCLIPPED = range(0, 4 * CELLS, CELLS)
 
 _BLACK, _WHITE = 3, 248  # grey levels beyond which detail is lost
-_BAR_LEVEL, _BAR_RIPPLE = 20, 1.5
+_BAR_LEVEL, _BAR_RIPPLE = 18, 0.5
 _NOISE, _FAINT = 1.0, 0.04  # an edge counts little below these grey levels, plus this share of the frame's range
 _FEW_EDGES = 8.0  # in cells. Two frames that share fewer cannot be much alike
 
@@ -88,12 +88,15 @@ def _shrink(grid: np.ndarray, cells: np.ndarray) -> None:
 @inlined
 def _inside_bars(cells: np.ndarray, lines: int, line_stride: int, length: int, stride: int) -> tuple[int, int]:
     """The range of rows or columns between black bars, less the one at each bar's edge."""
-    first, last, most = 0, lines, lines // 2 - 3
-    while first < most and _is_bar(cells, first * line_stride, length, stride):
-        first += 1
-    while last > lines - most and _is_bar(cells, (last - 1) * line_stride, length, stride):
-        last -= 1
-    return first + (first > 0), last - (last < lines)
+    bar = 0
+    while (
+        bar < lines // 2 - 3
+        and _is_bar(cells, bar * line_stride, length, stride)
+        and _is_bar(cells, (lines - 1 - bar) * line_stride, length, stride)
+    ):
+        bar += 1
+    bar += bar > 0
+    return bar, lines - bar
 
 
 @inlined

@@ -82,7 +82,7 @@ def predict(tracks: np.ndarray, elapsed: float) -> np.ndarray:
     predictions = np.empty((len(tracks), COLUMNS), np.float32)
     for row in range(len(tracks)):
         track = tracks[row]
-        recent = track.visible or (track.id > 0 and track.time_unseen < _PROBE_FOR)
+        recent = track.visible or (track.id > 0 and (track.time_unseen < _PROBE_FOR or track.relit_for > 0))
         velocity = track.velocity if track.visible else track.mean_velocity
         track.time_unseen += elapsed
         track.time_unsampled += elapsed
@@ -194,9 +194,7 @@ def report(tracks: np.ndarray, floor: float, last_id: int, remember_for: float) 
 
 def restart(tracks: np.ndarray, row: int, new_id: int) -> None:
     """Make a track that has slid on to someone else that person's own."""
-    track = tracks[row]
-    track["id"], track["samples"], track["best_quality"] = new_id, 1, 0
-    track["mean_appearance"] = track["latest_appearance"]
+    tracks["id"][row], tracks["mean_appearance"][row] = new_id, tracks["latest_appearance"][row]
 
 
 def rescale(tracks: np.ndarray, across: float, down: float) -> None:

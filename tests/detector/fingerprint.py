@@ -25,10 +25,11 @@ def tracked(image):
     for frame in frames[6:10]:
         frame[:, : frame.shape[1] // 2] = 0
     frames[20:] = [frame[:, ::-1] for frame in frames[20:]]
-    tracker, results = Tracker(), []
+    tracker, results = Tracker(people=True), []
     for number, frame in enumerate(frames):
         faces = tracker.update(frame, number / 30)
-        results.append((tracker.cut, len(tracker.survivors), faces.ids.tolist(), faces.boxes.round().tolist()))
+        results.append((tracker.cut, len(tracker.survivors), faces.ids.tolist(), faces.people.tolist()))
+        results.append(faces.boxes.round().tolist())
     return results
 
 

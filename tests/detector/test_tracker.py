@@ -8,11 +8,13 @@ from hypothesis import strategies as st
 from skimage import data
 
 from facesieve import ConfigError, Detector, TimestampError, Tracker
+from facesieve.detector.descriptors import Embedder
 
 from ..portraits import iou, scene
 
 TRACKER = Tracker()
 GRAVEL = cv2.cvtColor(cv2.resize(data.gravel(), (1600, 320), interpolation=cv2.INTER_AREA), cv2.COLOR_GRAY2BGR)
+COFFEE = cv2.resize(data.coffee()[..., ::-1], (480, 320))
 
 
 def film(script, times, tracker=TRACKER):
@@ -136,9 +138,127 @@ def test_a_cut_is_searched_in_full_and_a_pan_is_not_a_cut():
     assert TRACKER.cut
 
 
-def test_a_light_switched_on_changes_no_id():
-    image, boxes = scene(("collins", 240, 150, 60))
-    assert ids_on(film(lambda t: (image // 3 if t < 0.5 else image, boxes), seconds(1)), 0) == {1}
+def all_ids(frames):
+    return {face.id for faces, _ in frames for face in faces}
+
+
+def lit(image, gain, offset):
+    return cv2.convertScaleAbs(image, alpha=gain, beta=offset)
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(0, 0), (0, 255), (2.2, 30), (1, 120), (0.25, 0)])
+@pytest.mark.parametrize("length", [1, 4, 30])
+def test_a_flash_a_black_frame_or_a_new_exposure_changes_no_id(gain, offset, length):
+    def script(time):
+        image, boxes = scene(("hopper", 130 + 20 * time, 140, 60), ("collins", 350, 160, 50))
+        return lit(image, gain, offset) if 10 <= round(time * 30) < 10 + length else image, boxes
+
+    frames = film(script, np.arange(length + 18) / 30)
+    assert all_ids(frames) == {1, 2} and len(frames[-1][0]) == 2
+
+
+def test_a_call_that_lays_out_its_tiles_anew_keeps_its_ids():
+    def script(time):
+        if time < 0.3:
+            return scene(("hopper", 120, 140, 80), ("collins", 360, 140, 80), wall=np.full((320, 480, 3), 30, np.uint8))
+        people = ("hopper", 360, 80, 50), ("collins", 120, 220, 50), ("cameraman", 120, 60, 30)
+        return scene(*people, wall=np.full((320, 480, 3), 30, np.uint8))
+
+    frames = film(script, seconds(0.7))
+    assert sorted([*ids_on(frames, 0), *ids_on(frames, 1)]) == [1, 2]
+    assert ids_on(frames[-1:], 0) and ids_on(frames[-1:], 1)
+
+
+def dissolve(time, walls):
+    first, boxes = scene(("hopper", 240, 150, 80), wall=walls[0])
+    share = np.clip((time - 1) / 0.6, 0, 1)
+    return cv2.addWeighted(first, 1 - share, scene(("collins", 240, 150, 80), wall=walls[1])[0], share, 0), boxes
+
+
+def test_no_track_runs_through_a_dissolve():
+    frames = film(lambda time: dissolve(time, (None, COFFEE)), seconds(2))
+    assert all_ids(frames[:30]) == {1} and len(frames[-1][0]) == 1 and 1 not in all_ids(frames[50:])
+
+
+@pytest.mark.parametrize(("gain", "offset"), [(0.3, 150), (0.15, 0)], ids=["hazy", "dark"])
+def test_a_newcomer_is_found_as_soon_in_poor_contrast(gain, offset):
+    frames = film(
+        lambda t: (lit(scene(*[("collins", 240, 150, 60)] * (t > 0.5))[0], gain, offset), None), seconds(0.75)
+    )
+    assert frames[-1][0].ids.tolist() == [1]
+
+
+@pytest.mark.parametrize("start", [0, 255])
+@pytest.mark.parametrize("length", [0.5, 3])
+def test_after_a_fade_in_all_that_the_detector_finds_is_found(start, length):
+    image = scene(*[(("hopper", "collins")[n % 2], 40 + 65 * n, 60 + 30 * n, 14 + 2 * n) for n in range(7)])[0]
+
+    def script(time):
+        share = min(time / length, 1)
+        return lit(image, share, start * (1 - share)), None
+
+    found, expected = film(script, seconds(length + 1))[-1][0], Detector(min_score=0.7).detect(image)
+    assert len(expected) >= 4 and iou(expected.boxes, found.boxes).max(axis=1).min() > 0.4
+
+
+def test_where_faces_keep_turning_up_they_are_found_sooner():
+    def script(time):
+        turn = round(time * 30) // 4
+        return scene((("hopper", "collins")[turn % 2], 60 + 120 * (turn % 4), 150, 40))
+
+    assert np.mean([len(faces) > 0 for faces, _ in film(script, seconds(3))[45:]]) > 0.9
+
+
+def test_an_unchanged_frame_need_not_be_searched_again():
+    tracker = Tracker(config={"tracking": {"find_within": 0, "skip_unchanged": True}})
+    film(lambda _: scene(), seconds(0.2), tracker)
+    assert len(tracker.survivors) == 0
+    assert len(tracker.update(scene(("collins", 240, 150, 40))[0], 0.2)) == 1
+
+
+@pytest.mark.parametrize("unit", [1e3, 1e9])
+def test_times_in_smaller_units_change_no_id(unit):
+    def script(time):
+        return scene(*[("collins", 100 + 150 * time / unit, 150, 60)] * (not 0.4 < time / unit < 0.8))
+
+    frames = film(script, np.multiply(seconds(1.2), unit))
+    assert all_ids(frames) == {1} and len(frames[-1][0]) == 1
+
+
+def test_people_keep_their_numbers_through_cuts():
+    def script(time):
+        name, x, wall = [("hopper", 150, None), ("collins", 240, COFFEE), ("hopper", 330, GRAVEL[:, :480])][int(time)]
+        return scene((name, x, 150, 70), wall=wall)
+
+    tracker = Tracker(people=True)
+    last = [faces[0] for faces, _ in film(script, seconds(3, 10), tracker)[9::10]]
+    assert [face.person for face in last] == [1, 2, 1]
+    assert [tracker.regroup().people[face.id] for face in last] == [1, 2, 1]
+    assert tracker.find_person(Detector(embed=True).detect(scene(("collins", 200, 160, 90))[0]).embeddings[0]) == 2
+
+
+@pytest.mark.parametrize("identify_every", [0, 3])
+def test_a_dissolve_in_one_part_of_the_frame_ends_the_track_and_is_never_sure(identify_every):
+    tracker = Tracker(people=True, config={"tracking": {"identify_every": identify_every}})
+    frames = film(lambda time: dissolve(time, (None, None)), seconds(3.2), tracker)
+    first, last, grouping = frames[0][0][0], frames[-1][0][0], tracker.regroup()
+    assert first.person != last.person and grouping.people[first.id] != grouping.people[last.id]
+    assert not any(grouping.is_sure(face.id, number) for number in range(35, 44) for face in frames[number][0])
+    assert grouping.is_sure(first.id, 0)
+
+
+def test_few_frames_are_embedded(monkeypatch):
+    tracker, counts = Tracker(people=True), []
+    embed = Embedder.__call__
+    monkeypatch.setattr(Embedder, "__call__", lambda *given: counts.append(len(given[-1])) or embed(*given))
+    film(lambda t: scene(("collins", 200 + 10 * t, 150, 60)), seconds(5), tracker)
+    assert 2 <= sum(counts) <= 6
+
+
+def test_people_are_told_apart_only_when_asked():
+    assert film(lambda _: scene(("collins", 240, 150, 60)), [0])[0][0].people is None
+    with pytest.raises(ConfigError, match="people=True"):
+        TRACKER.regroup()
 
 
 def test_a_change_of_frame_size_changes_no_id():
