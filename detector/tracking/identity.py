@@ -38,7 +38,7 @@ class Identity:
 
     track_id: int
     total: np.ndarray
-    reference: np.ndarray
+    reference: np.ndarray = field(default_factory=lambda: np.zeros(0))
     weight: float = 0.0
     best_quality: float = 0.0
     reference_quality: float = 0.0
@@ -58,7 +58,7 @@ class Identity:
         """Many poor samples do not add up to a good one."""
         return min(self.weight, _FULL_EVIDENCE * self.best_quality)
 
-    def add(self, embedding: np.ndarray, quality: float, agreement: float) -> None:
+    def add(self, embedding: np.ndarray, quality: float, agreement: float = -1.0) -> None:
         """A much better sample becomes the reference if it reaches `agreement` with the mean."""
         if not self.weight or (quality > _BETTER * self.reference_quality and embedding @ self.embedding >= agreement):
             self.reference, self.reference_quality = embedding.copy(), quality

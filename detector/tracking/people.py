@@ -165,7 +165,7 @@ class People:
         self._slots[track_id] = self._slots.pop(track_id) if track_id in self._slots else self._free_slot()
         if track_id not in self.history:
             nothing, margin = np.zeros(self._size, np.float32), self._frames_in(_MARGIN) * handed_over
-            self.history[track_id] = Identity(track_id, nothing, nothing, doubted_until=self._frame + margin)
+            self.history[track_id] = Identity(track_id, nothing, doubted_until=self._frame + margin)
         identity = self.history[track_id]
         identity.show_from(self._frame, _STILL_VISIBLE)
         if identity.person and self._has_met(identity, identity.person):  # another took its number while it was hidden
