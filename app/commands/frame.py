@@ -95,6 +95,7 @@ def frame(
     from ..replay import can_be_read_twice
     from ..result import Step
     from ..tracking import Tracking
+    from ..warm_up import warm_up
     from .first_pass import run_first_pass
     from .foreground import ForegroundRun
 
@@ -106,6 +107,8 @@ def frame(
         if output:
             outputs.append(media_writer(output, source, paint_nothing, encoder))
 
+        if source.live:
+            warm_up(tracker)
         tracking: Step = Tracking(tracker)
         framing, first_exit_code, began = Framing(output_size, subjects), 0, None
         if wanted is not None and output and can_be_read_twice(source):

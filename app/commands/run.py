@@ -67,6 +67,7 @@ def run(
     from ..report.writer import ReportWriter
     from ..result import Step
     from ..tracking import Tracking, without_people
+    from ..warm_up import warm_up
     from .first_pass import run_first_pass
     from .foreground import ForegroundRun
 
@@ -92,6 +93,8 @@ def run(
         if crops:
             outputs.append(CropWriter(crops, regroup))
 
+        if source.live:
+            warm_up(tracker)
         first_pass = None
         if people and outputs and can_be_read_twice(source):
             first_pass = run_first_pass(reading.open(name), Tracking(tracker, with_survivors=show))

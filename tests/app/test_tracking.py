@@ -35,6 +35,17 @@ def test_leaving_the_loop_closes_the_source():
     assert "facesieve-reader" not in {thread.name for thread in threading.enumerate()}
 
 
+@pytest.mark.parametrize("arguments", ["run 0 --tracks out.jsonl", "frame 0 -o out.mp4"])
+def test_a_camera_is_read_only_once_the_tracker_has_been_run(command, camera, monkeypatch, arguments):
+    calls = Mock(tracker=Mock(wraps=PatchTracker(), cut=False), read=Mock(wraps=camera.read))
+    monkeypatch.setitem(vars(facesieve), "Tracker", lambda **_: calls.tracker)
+    monkeypatch.setattr(camera, "read", calls.read)
+    assert command(*arguments.split(), "--no-show", "--end", 0.05).exit_code == 0
+    names = [name for name, *_ in calls.mock_calls]
+    assert "read" in names[names.index("tracker.reset") :]
+    assert names.index("tracker.update") < names.index("tracker.reset")
+
+
 def test_a_missing_file_raises():
     with pytest.raises(SourceError, match=r"gone\.mp4"):
         next(track("gone.mp4"))
