@@ -48,8 +48,6 @@ def _mask_entry(mask: "Mask") -> dict[str, Any]:
 
 def _mask_keys(result: Result) -> dict[str, Any]:
     """They stand on every line, so that any part of a file is a whole file."""
-    if result.masks is None:
-        return {}
     image = result.frame.image
     made_from = {"size": image.shape[1::-1], "signature": base64.b64encode(signature_of(image)).decode()}
     visible = {"visible": list(map(_mask_entry, result.lifted))} if result.lifted else {}
@@ -63,15 +61,22 @@ def _row(*cells: object) -> str:
 def _json_line(result: Result) -> str:
     frame = result.frame
     line = {"frame": frame.index, "time": round(frame.time, 6), "faces": _entries(result)}
-    return json.dumps(line | _mask_keys(result)) + "\n"
+    return json.dumps(line | ({"shot": result.shot} if result.masks is None else _mask_keys(result))) + "\n"
+
+
+def _csv_header(result: Result) -> str:
+    person = () if result.faces.people is None else ("person",)
+    pose = () if result.faces.poses is None else ("yaw", "pitch", "roll")
+    return _row(*_COLUMNS, "shot", *person, *pose)
 
 
 def _csv_rows(result: Result) -> str:
-    frame = result.frame
-    return "".join(
-        _row(frame.index, f"{frame.time:.6f}", face["id"], *face["box"], face["score"], *chain(*face["landmarks"]))
-        for face in _entries(result)
-    )
+    frame, rows = result.frame, []
+    for face in _entries(result):
+        place = *face["box"], face["score"], *chain(*face["landmarks"])
+        asked_for = *([face["person"]] if "person" in face else ()), *face.get("pose", ())
+        rows.append(_row(frame.index, f"{frame.time:.6f}", face["id"], *place, result.shot, *asked_for))
+    return "".join(rows)
 
 
 def _mot_rows(result: Result) -> str:
@@ -85,14 +90,16 @@ def _mot_rows(result: Result) -> str:
 
 
 class TrackFormat(NamedTuple):
-    header: str
+    """`header` is given the first result."""
+
     lines: Callable[[Result], str]
+    header: Callable[[Result], str] = lambda _: ""
 
 
 TRACK_FORMATS = {
-    ".jsonl": TrackFormat("", _json_line),
-    ".csv": TrackFormat(_row(*_COLUMNS), _csv_rows),
-    ".txt": TrackFormat("", _mot_rows),
+    ".jsonl": TrackFormat(_json_line),
+    ".csv": TrackFormat(_csv_rows, _csv_header),
+    ".txt": TrackFormat(_mot_rows),
 }
 
 
@@ -123,6 +130,7 @@ class Line(_Strict):
     frame: int
     time: float
     faces: list[Entry]
+    shot: int = 1
     visible: list[Entry] = []
     version: int = 1
     made_from: MadeFrom | None = None

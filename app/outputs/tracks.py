@@ -28,7 +28,7 @@ class TrackWriter(Output):
         with writing(self._path or "standard output"):
             if self._file is None:
                 self._file = FileIO(self._path, "w") if self._path else FileIO(sys.stdout.fileno(), "w", closefd=False)
-                text = self._format.header + text
+                text = self._format.header(result) + text
             self._append(self._file, text.encode())
 
     def close(self) -> None:

@@ -16,7 +16,7 @@ import facesieve
 from facesieve.detector.nn.model_file import load_model, save_model
 
 from ..portraits import scene
-from .media import BEEPS, beep_times, clip, ffmpeg, frame_times, records
+from .media import BEEPS, beep_times, clip, ffmpeg, first_image, frame_times, records
 from .scripted import PatchTracker
 
 # For each of 25 frames. The first person comes back after a shot of someone else.
@@ -98,6 +98,27 @@ def test_the_page_has_one_timeline_for_a_person(edit):
     assert "1 person from" in counted and "0:00.8<br><small>80%" in counted and "tracks 1, 3" in counted
     assert re.findall(r'<i style="(.*?)"', counted) == ["left:0.000%;width:40.000%", "left:60.000%;width:40.000%"]
     assert 'alt="Person 2"' in doubtful
+
+
+@pytest.mark.parametrize(
+    ("options", "added"),
+    [
+        ("", {"shot": "3"}),
+        ("--pose", {"shot": "3", "yaw": "30.0", "pitch": "-10.0", "roll": "5.0"}),
+        ("--people --pose", {"shot": "3", "person": "1", "yaw": "30.0", "pitch": "-10.0", "roll": "5.0"}),
+    ],
+)
+def test_new_columns_follow_the_old(edit, options, added):
+    edit(f"--tracks out.csv {options}")
+    assert list(table("out.csv")[-1].items())[18:] == list(added.items())
+
+
+def test_new_keys_follow_the_old(edit):
+    edit("--people --pose --tracks out.jsonl")
+    lines = records(Path("out.jsonl"))
+    assert [line["shot"] for line in lines] == TRACKS
+    assert list(lines[0]["faces"][0]) == ["id", "box", "score", "landmarks", "person", "pose"]
+    assert list(lines[0]) == ["frame", "time", "faces", "shot"]
 
 
 def test_a_signal_in_the_first_pass_keeps_what_was_tracked(edit, monkeypatch):
@@ -189,6 +210,13 @@ def test_real_people_keep_their_numbers_through_cuts_and_get_aligned_crops(comma
         eyes = facesieve.Detector().detect(crop).landmarks[0, :2] - 50
         assert eyes.ravel() == pytest.approx([38, 52, 74, 52], abs=5)
         assert who_is(crop) == name
+
+
+def test_anonymize_takes_a_track_file_with_people_and_poses(command):
+    command("run", three_shots(), "--no-show", "--people", "--pose", "--tracks", "out.jsonl")
+    result = command("anonymize", "in.mp4", "--from-tracks", "out.jsonl", "--style", "fill", "-o", "masked.mp4")
+    assert result.exit_code == 0
+    assert first_image("masked.mp4")[130, [100, 380]].max() < 10
 
 
 @pytest.mark.parametrize("twice", [True, False], ids=["in hindsight", "as it comes"])

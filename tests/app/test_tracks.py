@@ -33,14 +33,14 @@ def test_the_three_formats_to_the_letter():
     one = faces_from(np.array([[304, 160.04, 410.26, 306, 2048, *range(10)]], np.float32))
     frames = [faces_from(np.empty((0, 15))), one]
     assert write("a.jsonl", frames).read_text() == (
-        '{"frame": 0, "time": 0.0, "faces": []}\n'
+        '{"frame": 0, "time": 0.0, "faces": [], "shot": 1}\n'
         '{"frame": 1, "time": 0.04, "faces": [{"id": 1, "box": [304.0, 160.0, 410.3, 306.0], "score": 0.5, '
-        '"landmarks": [[0.0, 1.0], [2.0, 3.0], [4.0, 5.0], [6.0, 7.0], [8.0, 9.0]]}]}\n'
+        '"landmarks": [[0.0, 1.0], [2.0, 3.0], [4.0, 5.0], [6.0, 7.0], [8.0, 9.0]]}], "shot": 1}\n'
     )
     assert write("a.csv", frames).read_text() == (
         "frame,time,id,x1,y1,x2,y2,score,left_eye_x,left_eye_y,right_eye_x,right_eye_y,nose_x,nose_y,"
-        "left_mouth_x,left_mouth_y,right_mouth_x,right_mouth_y\n"
-        "1,0.040000,1,304.0,160.0,410.3,306.0,0.5,0.0,1.0,2.0,3.0,4.0,5.0,6.0,7.0,8.0,9.0\n"
+        "left_mouth_x,left_mouth_y,right_mouth_x,right_mouth_y,shot\n"
+        "1,0.040000,1,304.0,160.0,410.3,306.0,0.5,0.0,1.0,2.0,3.0,4.0,5.0,6.0,7.0,8.0,9.0,1\n"
     )
     assert write("a.txt", frames).read_text() == "2,1,304.0,160.0,106.3,146.0,0.5,-1,-1,-1\n"
 
