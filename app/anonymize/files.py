@@ -9,10 +9,11 @@ from .. import defaults
 from ..outputs.destinations import reserved
 from ..outputs.media import media_writer
 from ..pipeline import Pipeline
+from ..replay import can_be_read_twice
 from ..settings import EncoderSettings
 from ..sources.opening import open_source
 from .masking import masking_steps, masking_warnings, sensitive_tracker
-from .passes import can_be_read_twice, is_too_large_to_hold, plan_by_search
+from .passes import is_too_large_to_hold, plan_by_search
 from .styles import STYLES
 
 if TYPE_CHECKING:

@@ -19,7 +19,7 @@ REACH = 1.0
 LEAST_REACH = 0.2
 # A head that is still recognised, though its face has turned away, is masked this many times as long.
 _LINGER = 3
-_MOST_PIXELS = 500_000_000  # in all the frames that are held: a second of 4K at 60 fps
+_MOST_PIXELS = 270_000_000  # in all the frames that are held: a second of 4K at 30 fps
 _SAME_PLACE = 0.75  # by `overlap`
 
 

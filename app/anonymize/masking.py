@@ -54,6 +54,10 @@ def sensitive(settings: DetectorSettings) -> DetectorSettings:
 
 def masking_steps(source: Source, tracker: "Tracker", delay: float = defaults.LIVE_DELAY) -> list[Step]:
     """They add all that should be hidden. Frames come out a second after their search, or `delay` for a live source."""
+    if source.live:
+        from ..warm_up import warm_up
+
+        warm_up(tracker)
     return [Tracking(tracker), Masking(source, tracker, delay if source.live else REACH)]
 
 

@@ -3,14 +3,12 @@
 import gc
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ...detector.nn.model_file import SHIPPED, shared_model
 from ..errors import ChoiceError, TruncatedError
 from ..pipeline import Pipeline
 from ..result import Step
 from ..settings import DetectorSettings
-from ..sources.demo import Demo
 from ..sources.source import Source
 from .choice import PeopleChoice
 from .face_probe import FaceProbe
@@ -40,11 +38,6 @@ class MaskPlan(NamedTuple):
         return [masks] if self.visible is None else [masks, KeepVisible(self.visible)]
 
 
-def can_be_read_twice(source: Source) -> bool:
-    """Not so a URL, whose server would drop the connection that lies idle meanwhile."""
-    return isinstance(source, Demo) or bool(source.path and source.path.is_file())
-
-
 def is_too_large_to_hold(source: Source) -> bool:
     """Whether a second of its frames would take so much memory that it is better to decode them twice."""
     return source.pixels * source.rate > _MOST_PIXELS_A_SECOND
@@ -54,12 +47,8 @@ def plan_with_people(
     reopen: Opener, settings: DetectorSettings, wanted: bool, choice: PeopleChoice, run: Runner = Pipeline.run
 ) -> MaskPlan:
     """`plan_by_search`, with people if they are `wanted` and the model can tell them apart."""
-    from ...detector.descriptors import Embedder
-    from ...detector.tracker import Tracker
-
-    people = bool(choice) or (wanted and Embedder.STAGE in shared_model(settings.model or SHIPPED))
-    arguments: dict[str, Any] = vars(sensitive(settings)) | {"people": people}
-    return plan_by_search(reopen, Tracker(**arguments), people, choice, run)
+    people = bool(choice) or (wanted and settings.can_tell_people_apart())
+    return plan_by_search(reopen, sensitive(settings).tracker(people=people), people, choice, run)
 
 
 def plan_by_search(

@@ -40,11 +40,11 @@ class MaskSearch:
         self._tracker, self._still = tracker, False
         self._track_of: dict[int, int] = {}  # by tracklet
         self._best_score: dict[int, float] = defaultdict(float)  # by track
-        self._handovers: list[Handover] = []
+        self._handovers: dict[tuple[int, int], float] = {}  # the first time for each pair of tracklets
 
     def steps(self, source: Source) -> list[Step]:
         self._still, self._tracker.keep_history = source.still, True
-        masking = Masking(source, self._tracker, REACH, self._note, self._handovers.append, in_colour=False)
+        masking = Masking(source, self._tracker, REACH, self._note, self._note_handover, in_colour=False)
         return [Tracking(self._tracker), masking, self._store]
 
     def name_people(self, grouping: "Grouping | None") -> dict[int, str]:
@@ -67,6 +67,9 @@ class MaskSearch:
         self._track_of.update(zip((mask.id for mask in seen), result.ids, strict=True))
         for mask, track in zip(seen, result.ids, strict=True):
             self._best_score[track] = max(self._best_score[track], mask.score)
+
+    def _note_handover(self, handover: Handover) -> None:
+        self._handovers.setdefault((handover.taker, handover.other), handover.time)
 
     def _best(self, tracklet: int) -> float:
         return self._best_score[self._track_of[tracklet]]
@@ -99,7 +102,7 @@ class MaskSearch:
         """Each person and frame in which someone else's face may show through."""
         times = np.array([frame.time for frame in self.table.frames])
         doubted: set[tuple[int, int]] = set()
-        for taker, other, time in self._handovers:
+        for (taker, other), time in self._handovers.items():
             if taker in person_of and self._best(other) >= SURE and person_of.get(other) != person_of[taker]:
                 first, last = np.searchsorted(times, [time - REACH, time + REACH])
                 doubted.update((person_of[taker], index) for index in range(first, last))

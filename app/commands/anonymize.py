@@ -126,7 +126,7 @@ def anonymize(
     from ..anonymize.keep import VisibleTally
     from ..anonymize.mask_table import read_masks
     from ..anonymize.masking import Reshaping, masking_steps, masking_warnings, sensitive
-    from ..anonymize.passes import can_be_read_twice, is_too_large_to_hold, plan_from_table, plan_with_people
+    from ..anonymize.passes import is_too_large_to_hold, plan_from_table, plan_with_people
     from ..anonymize.review import ReviewSheet
     from ..anonymize.stored_masks import StoredMasks
     from ..anonymize.styles import STYLES
@@ -135,6 +135,7 @@ def anonymize(
     from ..outputs.tracks import TrackWriter
     from ..outputs.window import window_if_possible
     from ..pipeline import Pipeline
+    from ..replay import can_be_read_twice
     from .foreground import ForegroundRun
 
     paint, tally = STYLES[style], VisibleTally()

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 _FORMATS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska"}
 _FRAMES_IN_FLIGHT = 4
 _FLUSH_MILLISECONDS = 500
+_LARGE_PICTURE = 4_000_000  # pixels
 
 
 class VideoWriter(Output):
@@ -117,6 +118,10 @@ class VideoWriter(Output):
     def _describe(self, picture: av.VideoFrame, pixel_aspect: Fraction) -> None:
         encoder = self._video.codec_context
         encoder.width, encoder.height, encoder.sample_aspect_ratio = picture.width, picture.height, pixel_aspect
+        if picture.width * picture.height > _LARGE_PICTURE and not self._source.live:
+            # Threads that share a picture, and a short look ahead, hold few pictures however many cores there are.
+            encoder.thread_type = "SLICE"
+            encoder.options = encoder.options | {"x264-params": "rc-lookahead=3:sync-lookahead=0:bframes=2"}
         for tag in COLOUR_TAGS:
             setattr(encoder, tag, getattr(picture, tag))
 

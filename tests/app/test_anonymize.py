@@ -3,6 +3,7 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -10,8 +11,10 @@ import pytest
 from PIL import Image
 
 from facesieve import ConfigError, Tracker
-from facesieve.app import open_source
-from facesieve.app.anonymize import Anonymized, anonymize_file, sensitive_tracker
+from facesieve.app import Frame, open_source
+from facesieve.app.anonymize import Anonymized, anonymize_file, files, passes, sensitive_tracker
+from facesieve.app.anonymize.masking import masking_steps
+from facesieve.app.result import Result
 
 from ..portraits import scene
 from .media import BEEPS, beep_times, clip, ffmpeg, frame_times, probe, records
@@ -129,10 +132,11 @@ def ffprobe_all(path):
     return json.dumps(probe(path, "stream:format:stream_tags:format_tags", ""))
 
 
-def test_a_truncated_video_is_masked_to_where_it_breaks_off(fill):
+@pytest.mark.parametrize("options", [[], ["--review", "sheet.jpg"]])
+def test_a_truncated_video_is_masked_to_where_it_breaks_off(fill, options):
     whole = film("whole.mp4", "-g 1 -an -movflags faststart").read_bytes()
     Path("in.mp4").write_bytes(whole[: int(probe("whole.mp4", "packet=pos")["packets"][3]["pos"])])
-    result = fill("in.mp4", "-o", "out.mp4")
+    result = fill("in.mp4", "-o", "out.mp4", *options)
     assert (result.exit_code, "truncated" in result.stderr) == (1, True)
     assert [filled(image) for image in images("out.mp4")] == [[True, True]] * 3
 
@@ -309,6 +313,23 @@ def test_a_camera_is_masked_from_its_first_frame(fill, camera):
     camera.image = IMAGE
     fill(0, "-o", "out.mp4", "--end", 0.3)
     assert np.all([filled(image) for image in images("out.mp4")], axis=0).tolist() == [True, True]
+
+
+@pytest.mark.parametrize(("options", "first"), [({}, 0), ({"delay": 0}, 4)])
+def test_a_live_source_is_held_back_for_a_face_that_is_found_late(monkeypatch, options, first):
+    source, update = SimpleNamespace(live=True, still=False, finished=True), Tracker.update
+    tracking, masking = masking_steps(source, sensitive_tracker(min_score=0.9), **options)
+    monkeypatch.setattr(Tracker, "update", lambda self, image, at: update(self, image, at)[: 9 * (at > 0.15)])
+    results = masking(tracking(Result(Frame(IMAGE, index / 25, 1 / 25, index)) for index in range(6)))
+    assert [len(result.masks) for result in results] == [0] * first + [2] * (6 - first)
+
+
+def test_a_file_that_is_too_large_to_hold_gives_the_same_video_in_two_passes(monkeypatch):
+    anonymize_file(film(), "one.mp4")
+    monkeypatch.setattr(passes, "_MOST_PIXELS_A_SECOND", 1000)
+    monkeypatch.setattr(files, "masking_steps", None)
+    assert anonymize_file("in.mp4", "two.mp4").sound
+    assert np.array_equal(images("one.mp4"), images("two.mp4"))
 
 
 def test_a_source_with_no_face_is_pointed_out(fill):
