@@ -7,6 +7,9 @@ from skimage import data
 
 from ..portraits import scene
 
+for library in ("sklearn", "torch"):
+    pytest.importorskip(library, reason="the studies need the train extra")
+
 
 @pytest.fixture(scope="session")
 def folder(tmp_path_factory):
