@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 # These come in segments of several seconds, and not frame by frame.
 SEGMENTED = {"hls", "dash"}
+_ALPHA_DECODERS = {"vp8": "libvpx", "vp9": "libvpx-vp9"}
 # FFmpeg takes any text file for a video of that text.
 _TEXT_FORMATS = {"tty", "bin", "xbin", "adf", "idf"}
 # A demuxer that fails this often in a row is not going to find its place again.
@@ -93,10 +94,10 @@ class Container:
         """The pictures in `packets`, with times that always rise. A None empties the decoder."""
         tick, period = float(self.time_base), float(1 / self.rate)
         aspect = self.video.sample_aspect_ratio or Fraction(1)
-        latest = None
+        decoder, latest = self._decoder(), None
         for packet in packets:
             try:
-                pictures = self.video.decode(packet)
+                pictures = decoder.decode(packet)
             except av.FFmpegError:
                 on_damage()
                 continue
@@ -113,6 +114,16 @@ class Container:
 
     def close(self) -> None:
         self.input.close()
+
+    def _decoder(self) -> av.VideoCodecContext:
+        """FFmpeg's own decoders for WebM ignore its transparency, and would bring the colours under it to light."""
+        own = self.video.codec_context
+        tags = {key.lower(): value for key, value in self.video.metadata.items()}
+        if tags.get("alpha_mode") != "1" or own.name not in _ALPHA_DECODERS:
+            return own
+        decoder = cast(av.VideoCodecContext, av.CodecContext.create(_ALPHA_DECODERS[own.name], "r"))
+        decoder.options = {"max_pixels": str(MAX_PIXELS)}
+        return decoder
 
     def _choose_video(self) -> av.VideoStream:
         self._demuxer.check_certificates()

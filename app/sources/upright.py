@@ -77,10 +77,11 @@ class _Layout(NamedTuple):
         filters: list[Filter] = []
         if self.interlaced:
             filters.append(("bwdif", "mode=send_frame"))
-        if self.hdr:
-            filters += [("scale", _TONE_MAP), ("format", "yuv420p"), ("lutyuv", _LIFT)]
         pixel_format = av.VideoFormat(self.format)
-        if not self.hdr and (pixel_format.has_palette or any(part.is_alpha for part in pixel_format.components)):
+        transparent = pixel_format.has_palette or any(part.is_alpha for part in pixel_format.components)
+        if self.hdr:
+            filters += [("scale", _TONE_MAP), ("format", "yuva420p" if transparent else "yuv420p"), ("lutyuv", _LIFT)]
+        if transparent:
             filters += _ON_BLACK
         filters += [(turn, None) for turn in self.turns]
         if self.upright_size != size:

@@ -293,9 +293,16 @@ def test_of_two_video_streams_the_first_is_read_and_that_is_said(run):
     assert records(Path("out.jsonl"))[0]["faces"][0]["box"] == pytest.approx(PATCH, abs=1)
 
 
-@pytest.mark.parametrize("codec", ["png", "qtrle", "prores_ks -profile:v 4444"])
+@pytest.mark.parametrize("codec", ["png", "qtrle", "prores_ks -profile:v 4444", "libvpx-vp9 -lossless 1"])
 def test_what_is_transparent_is_black(convert, codec):
     hide_the_top = "-vf format=rgba,geq=r='r(X,Y)':g='g(X,Y)':b='b(X,Y)':a='255*gt(Y,63)'"
-    convert(clip(Path("in.mov"), f"{hide_the_top} -c:v {codec}", seconds=0.1))
+    convert(clip(Path("in.mkv" if "vpx" in codec else "in.mov"), f"{hide_the_top} -c:v {codec}", seconds=0.1))
     image = first_image(OUT).astype(int)
     assert image[:60].max() < 8 and np.abs(image[70:] - GROUND).max() < 8
+
+
+def test_what_is_transparent_in_hdr_video_is_black(convert):
+    hide_the_top = "-vf format=rgba,geq=r=130:g=130:b=130:a='255*gt(Y,63)',setparams=color_trc=arib-std-b67"
+    convert(clip(Path("in.mov"), f"{hide_the_top} -c:v prores_ks -profile:v 4444", seconds=0.1))
+    image = first_image(OUT)
+    assert image[:60].max() < 8 and image[70:].min() > 50
