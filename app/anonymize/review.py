@@ -24,9 +24,9 @@ _MOMENTS, _MOMENTS_APART = 12, 1.0  # how many, and the seconds between them
 _THUMBNAIL, _MOMENT, _LEAST_WIDTH, _TEXT, _GAP = 96, 480, 1500, 20, 8  # pixels
 _PAPER, _KEPT = (235, 235, 235), (120, 230, 90)
 _BRIGHT_ENOUGH = 100  # the mean grey level of a thumbnail's middle
-_SIGHTS = 5  # of each person
+_SIGHTS, _SIGHTS_IN_A_CROWD, _CROWD = 5, 3, 60  # of each person, and of each of more people than that
 # Those seen longest are shown. Several times as many are remembered, since any may yet come back.
-_MOST_PEOPLE, _MOST_TRACKS, _REMEMBERED = 300, 200, 4
+_MOST_PEOPLE, _MOST_TRACKS, _REMEMBERED = 150, 100, 4
 
 
 @dataclass
@@ -122,10 +122,13 @@ class ReviewSheet(Output):
         self._moments.append(_Moment(doubt, frame.time, self._picture_of(result)))
 
     def close(self) -> None:
-        if not self._moments:
-            return
+        if self._moments:
+            write_image(self._path, self._sheet())
+
+    def _sheet(self) -> np.ndarray:
         people, tracks = self._people.shown(), self._tracks.shown()
-        sights = min(max((len(person.sights) for person in people.values()), default=0), _SIGHTS)
+        most = _SIGHTS if len(people) <= _CROWD else _SIGHTS_IN_A_CROWD
+        sights = min(max((len(person.sights) for person in people.values()), default=0), most)
         sections = {
             self._people.titled("People, by their codes for --keep. Check that each row is one person"): [
                 _person_tile(code, person, sights) for code, person in people.items()
@@ -142,7 +145,7 @@ class ReviewSheet(Output):
         for title, tiles in sections.items():
             if tiles:
                 rows += [_captioned(np.zeros((2, width, 3), np.uint8), title), _grid(tiles, width)]
-        write_image(self._path, np.vstack(rows))
+        return np.vstack(rows)
 
     def _doubt(self, masks: list[Mask]) -> float:
         """Highest just after a real face's mask has ended, and next where its mask is a guess."""
@@ -184,7 +187,7 @@ def _person_tile(code: str, person: _Subject, sights: int) -> np.ndarray:
     if person.kept:
         Canvas(Plane(strip)).label("visible", (0, _THUMBNAIL), _TEXT, _KEPT)
     times = f"  {person.seconds:.1f} s, {clock(person.first)} to {clock(person.last)}"
-    return _captioned(strip, code + times * (sights == _SIGHTS))
+    return _captioned(strip, code + times * (sights >= _SIGHTS_IN_A_CROWD))
 
 
 def _captioned(picture: np.ndarray, text: str) -> np.ndarray:
