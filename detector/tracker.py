@@ -81,7 +81,7 @@ class Tracker(FaceFinder):
             transition = self._schedule.advance(frame, step.given)
         schedule, self.cut = self._schedule, transition in (Transition.CUT, Transition.DISSOLVE)
         if self._people:
-            self._people.advance(step.believed, transition, schedule.cuts.dissolve_seconds)
+            self._people.advance(step.believed, transition, schedule.cuts.dissolves.length)
 
         scene = self._scene(frame, schedule)
         predictions, unmatched = self._follow(scene, step.believed, transition, schedule)

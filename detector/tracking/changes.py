@@ -37,14 +37,15 @@ def make_tiles(frame: np.ndarray, size: int) -> Tiles:
 
 
 @kernel
-def mark_changes(frame: np.ndarray, tiles: Tiles, lighting: Lighting, now: float) -> None:
-    """Make the tiles that changed due, and measure the brightness of all."""
+def mark_changes(frame: np.ndarray, tiles: Tiles, lighting: Lighting, now: float) -> float:
+    """Make the tiles that changed due, and measure the brightness of all. Returns the share that changed."""
     size, samples, brightness, due = tiles
     rows, columns = due.shape
     if frame.size < SAMPLE_BYTES:
-        return
+        return 0.0
     floor = int((_NOISE + _RANGE_SHARE * (lighting.brightest - lighting.darkest)) * SAMPLE_BYTES)
     darkest, last = int(lighting.darkest * SAMPLE_BYTES), frame.size - SAMPLE_BYTES
+    changed = 0
     for row in range(rows):
         line = min(row * size + size // 2, frame.shape[0] - 1) * frame.shape[1]
         for column in range(columns):
@@ -57,9 +58,10 @@ def mark_changes(frame: np.ndarray, tiles: Tiles, lighting: Lighting, now: float
                 if _difference(frame, min(max(source + 3 * sway, 0), last), samples, at) <= allowed:
                     break
             else:
-                due[row, column] = now
+                due[row, column], changed = now, changed + 1
                 for i in range(0, SAMPLE_BYTES, LANES):
                     store(samples, at + i, load(frame, source + i))
+    return changed / due.size
 
 
 @inlined

@@ -6,22 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..simd import kernel
-from .thumbnail import COLUMNS, Lighting, correlation, edge_similarity, make_thumbnail, measure_blend
+from .dissolves import DissolveDetector
+from .thumbnail import Lighting, best_shifted_similarity, correlation, edge_similarity, make_thumbnail
 
-_BLANK = 0.9  # a frame with too few edges is less like itself than this
-_CUT, _JUMP = 0.5, 0.8  # similarities, as shares of the usual one
-_UNRELATED = 0.15  # a similarity that is a cut whatever is usual
-_SAME_LAYOUT, _UNRELATED_LAYOUT = 0.85, 0.5  # correlations
-_RECOVERY = 0.2  # of the way back up, in each frame, for the usual similarity
-_PANNED = 0.62  # the similarity, at the best shift, of two frames that show the same thing
-_SHIFTS = [down * COLUMNS + across for down in range(-3, 4) for across in range(-6, 7)]
+_STILL = 0.03  # the share of a frame that must have changed before it is worth comparing
 _RELIT = 0.12  # the change in mean brightness, as a share of it
+_LONG_BLANK = 0.15  # seconds, in which people move
+_CUT, _JUMP = 0.5, 0.8  # similarities, as shares of the usual one
+_RECOVERY = 0.2  # of the way back up, in each frame, for the usual similarity
 
-_HISTORY_STEP = 0.06  # seconds between the frames kept for finding dissolves
-_HALF_LENGTHS = (1, 2, 3, 5, 8, 14)  # of the dissolves looked for, in those steps
-_DISSOLVED, _DISSOLVED_LAYOUT = 0.45, 0.7  # the most similarity and correlation between a dissolve's ends
-_MIDWAY, _MOST_OVERSHOOT, _MOST_VARIANCE = 0.3, 0.08, 0.9
+# Similarities of edges.
+_BLANK = 0.9  # a frame with too few edges is less like itself than this
+_USUAL_AFTER_BLANK = 0.55
+_RESTLESS = 0.4  # a usual one so low that a fall from it shows nothing
+_UNRELATED = 0.15  # a cut, whatever is usual
+_PANNED = 0.62  # at the best shift, of two frames that show the same thing
+_SAME_LAYOUT, _UNRELATED_LAYOUT = 0.85, 0.5  # correlations of shades
 
 
 class Transition(Enum):
@@ -38,82 +38,74 @@ class _Seen(NamedTuple):
 
 
 class CutDetector:
-    """Blank frames are passed over, so the pictures on either side of them are compared with each other.
-
-    Attributes:
-        dissolve_seconds: how long the latest dissolve had run when it was noticed.
-    """
+    """Blank frames are passed over, so the pictures on either side of them are compared with each other."""
 
     def __init__(self, brightness: np.ndarray) -> None:
-        self.lighting = Lighting(0.0, 0.0, 0.0)
+        self.lighting, self.dissolves = Lighting(0.0, 0.0, 0.0), DissolveDetector()
         self._latest: deque[_Seen] = deque(maxlen=2)
-        self._history: deque[np.ndarray] = deque(maxlen=2 * _HALF_LENGTHS[-1] + 1)
-        self._since_kept = self.dissolve_seconds = 0.0
-        self.update(brightness, 0.0)
+        self._waited = self._changed = self._blank_for = 0.0
+        self.update(brightness, 1.0)
 
-    def update(self, brightness: np.ndarray, elapsed: float) -> Transition:
-        """What leads to the next frame, which is given as a grid of grey levels."""
-        before = self.lighting.mean
+    def update(self, brightness: np.ndarray, elapsed: float, changed: float = 1.0) -> Transition:
+        """What leads to the next frame: a grid of grey levels, of which the share `changed` are new."""
+        self._waited, self._changed = self._waited + elapsed, self._changed + changed
+        if self._changed < _STILL and not self.dissolves.under_way:
+            return Transition.NONE
+        waited, light = self._waited, self.lighting.mean
+        self._waited = self._changed = 0.0
         thumbnail, self.lighting = make_thumbnail(brightness)
-        transition = Transition.NONE
-        if edge_similarity(thumbnail, thumbnail, 0) >= _BLANK:
-            transition = self._compare(thumbnail)
-            if transition is not Transition.CUT and self._ends_dissolve(thumbnail, elapsed):
-                transition = Transition.DISSOLVE
-        if transition is Transition.CUT or transition is Transition.DISSOLVE:
-            self._history.clear()
-            self._latest.clear()
-            self._latest.append(_Seen(thumbnail, None))
-        elif abs(self.lighting.mean - before) > _RELIT * (before + 1):
-            return Transition.RELIT
+        relit = abs(self.lighting.mean - light) > _RELIT * (light + 1)
+        if edge_similarity(thumbnail, thumbnail, 0) < _BLANK:
+            self._blank_for += waited if self._blank_for else elapsed
+            return Transition.RELIT if relit else Transition.NONE
+
+        after_gap = self._blank_for > 0 and self._blank_for + waited > _LONG_BLANK
+        if after_gap and self._latest:
+            self._latest.extend([self._latest[-1]._replace(usual=_USUAL_AFTER_BLANK)] * 2)
+        self._blank_for = 0.0
+        transition = self._follow(thumbnail, waited)
+        # A flash can clip so many edges as to look like a jump. After a gap, a jump may be a cut that was missed.
+        same_picture = transition is Transition.NONE or (transition is Transition.JUMP and not after_gap)
+        return Transition.RELIT if relit and same_picture else transition
+
+    def _follow(self, thumbnail: np.ndarray, elapsed: float) -> Transition:
+        transition = self._compare(thumbnail) if self._latest else Transition.NONE
+        if transition is Transition.CUT:
+            self.dissolves.forget()
+        elif self.dissolves.update(thumbnail, elapsed):
+            transition = Transition.DISSOLVE
+        elif self._latest:
+            return transition
+        self._latest.clear()
+        self._latest.append(_Seen(thumbnail, None))
         return transition
 
     def _compare(self, thumbnail: np.ndarray) -> Transition:
-        if not self._latest:
-            self._latest.append(_Seen(thumbnail, None))
-            return Transition.NONE
         earlier, previous = self._latest[0], self._latest[-1]
         similarity = edge_similarity(previous.thumbnail, thumbnail, 0)
         usual = similarity if previous.usual is None else previous.usual
         # Fast motion can change as much as a cut does, but it goes on doing so.
         self._latest.append(_Seen(thumbnail, min(similarity, usual + _RECOVERY * (similarity - usual))))
-        if similarity < _CUT * usual and _differ(previous.thumbnail, thumbnail, _SAME_LAYOUT):
+        if usual > _RESTLESS and similarity < _CUT * usual and _differ(previous.thumbnail, thumbnail, _SAME_LAYOUT):
             return Transition.CUT
         if similarity < _UNRELATED and _differ(previous.thumbnail, thumbnail, _UNRELATED_LAYOUT):
             return Transition.CUT
-        # A change of frame rate can leave one frame that blends both shots.
-        calm = earlier.usual or 0.0
-        if (
-            max(similarity, usual) < _JUMP * calm
-            and edge_similarity(earlier.thumbnail, thumbnail, 0) < _CUT * calm**4
-            and _differ(earlier.thumbnail, thumbnail, _SAME_LAYOUT)
-        ):
+        if _is_blended_cut(earlier, thumbnail, max(similarity, usual)):
             return Transition.CUT
         return Transition.JUMP if similarity < _JUMP * usual else Transition.NONE
 
-    def _ends_dissolve(self, thumbnail: np.ndarray, elapsed: float) -> bool:
-        self._since_kept += elapsed
-        if self._since_kept < _HISTORY_STEP:
-            return False
-        history, step, self._since_kept = self._history, self._since_kept, 0.0
-        history.append(thumbnail)
-        for half in reversed(_HALF_LENGTHS):
-            if 2 * half < len(history) and _is_dissolve(history[-1 - 2 * half], history[-1 - half], thumbnail):
-                self.dissolve_seconds = 2 * half * step
-                return True
-        return False
+
+def _is_blended_cut(earlier: _Seen, thumbnail: np.ndarray, smaller_fall: float) -> bool:
+    """A change of frame rate can leave one frame that blends both shots, and so two falls in similarity."""
+    usual = earlier.usual or 0.0
+    return (
+        usual > _RESTLESS
+        and smaller_fall < _JUMP * usual
+        and edge_similarity(earlier.thumbnail, thumbnail, 0) < _CUT * usual**4  # motion loses more over two frames
+        and _differ(earlier.thumbnail, thumbnail, _SAME_LAYOUT)
+    )
 
 
 def _differ(first: np.ndarray, second: np.ndarray, most_correlation: float) -> bool:
     """Whether two frames show different things, and not one thing that has moved."""
-    if correlation(first, second) > most_correlation:
-        return False
-    return all(edge_similarity(first, second, shift) < _PANNED for shift in _SHIFTS)
-
-
-@kernel
-def _is_dissolve(first: np.ndarray, middle: np.ndarray, last: np.ndarray) -> bool:
-    if correlation(first, last) > _DISSOLVED_LAYOUT or edge_similarity(first, last, 0) > _DISSOLVED:
-        return False
-    blend = measure_blend(first, middle, last)
-    return abs(blend.progress - 0.5) < _MIDWAY and blend.overshoot < _MOST_OVERSHOOT and blend.variance < _MOST_VARIANCE
+    return correlation(first, second) <= most_correlation and best_shifted_similarity(first, second) < _PANNED

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .identity import Identity, Span, Threshold, match_threshold, meets
+from .identity import Identity, Span, Threshold, best_above, match_threshold, meets
 
 _MOST_COMPARED = 2000  # groups that a track is compared with, so that the time grows only with the tracks
 # The shares of strangers who are too like a photograph, or the person whom it matches, to be ruled out.
@@ -100,7 +100,7 @@ def _merge(groups: list[_Group], threshold: Threshold, only_sure: bool) -> list[
     means = np.zeros((min(len(groups), _MOST_COMPARED), len(groups[0].total) if groups else 0), np.float32)
     for group in sorted(groups, key=lambda group: -group.evidence):
         scores = means[: len(kept)] @ group.mean
-        for index in sorted(np.flatnonzero(scores >= likely).tolist(), key=lambda index: -scores[index]):
+        for index in best_above(scores, likely).tolist():
             other, close = kept[index], scores[index] >= certain
             sure = close and other.well_seen and group.well_seen
             if (sure if only_sure else close or other.well_seen) and not meets(other.visible, group.visible):

@@ -13,7 +13,8 @@ _MOST_SPANS = 256  # for each track, so that one that never ends does not grow
 _FULL_EVIDENCE = 3.0  # in samples of the best quality. More of one track says little that is new
 _MATCH_RATE, _SURE_RATE = 0.001, 0.0002  # chances that a stranger is taken for one of the people known
 _FEWEST_PEOPLE, _LOWEST_RATE = 5, 1e-5  # models are not calibrated below that
-_BETTER = 1.25
+_BETTER = 1.25  # times the reference's quality
+_MOST_CANDIDATES = 16
 
 
 class Span(NamedTuple):
@@ -90,6 +91,12 @@ def meets(spans: list[Span], others: Iterable[Span]) -> bool:
         if after < len(spans) and spans[after].first <= other.last:
             return True
     return False
+
+
+def best_above(similarities: np.ndarray, least: float) -> np.ndarray:
+    """The places of the few highest that reach `least`, best first. A crowd of doubles would else cost its square."""
+    places = np.flatnonzero(similarities >= least)
+    return places[np.argsort(-similarities[places], kind="stable")[:_MOST_CANDIDATES]]
 
 
 def match_threshold(threshold: Threshold, people: int, sure: bool = False) -> float:

@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from .cuts import Transition
-from .identity import Identity, Span, Threshold, match_threshold, meets
+from .identity import Identity, Span, Threshold, best_above, match_threshold, meets
 
 _MOST_TRACKS = 2000  # remembered, beside those in view
 _MOST_ENDED = 64
@@ -134,7 +134,7 @@ class People:
         if own_slot is not None:
             weights[own_slot] = 0
         least, scores = match_threshold(self.threshold, len(self._members)), {}
-        for person in set(self._people[(similarities >= least) & (weights > 0)].tolist()):
+        for person in set(self._people[best_above(similarities * (weights > 0), least)].tolist()):
             own = weights * (self._people == person)
             scores[person] = similarities @ own / own.sum()
         return sorted((person for person in scores if scores[person] >= least), key=lambda person: -scores[person])

@@ -70,8 +70,8 @@ class Schedule:
         self._step = min(elapsed * hurry / tracking.find_within, 1.0) if tracking.find_within else 1.0
         self._rounds += self._step
         self._sweep(min(elapsed, tracking.sweep_every))
-        mark_changes(frame, self._tiles, self.cuts.lighting, self._rounds)
-        transition = self.cuts.update(self._tiles.brightness, elapsed)
+        changed = mark_changes(frame, self._tiles, self.cuts.lighting, self._rounds)
+        transition = self.cuts.update(self._tiles.brightness, elapsed, changed)
         self.settled = self._light_has_settled()
         overdue = elapsed >= tracking.find_within and not tracking.skip_unchanged
         self.everywhere = overdue or self.settled or transition not in (Transition.NONE, Transition.RELIT)

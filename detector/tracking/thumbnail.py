@@ -14,6 +14,7 @@ _EDGES_ACROSS, _EDGES_DOWN, _SHADES, _UNCLIPPED = range(0, 4 * CELLS, CELLS)
 _BLACK, _WHITE = 3, 248  # grey levels beyond which detail is lost
 _BAR_LEVEL, _BAR_RIPPLE = 18, 0.5
 _NOISE, _FAINT = 1.0, 0.04  # an edge counts little below these grey levels, plus this share of the frame's range
+_SHIFTS = [down * COLUMNS + across for down in range(-3, 4) for across in range(-6, 7)]
 _FEW_EDGES = 8.0  # in cells. Two frames that share fewer cannot be much alike
 
 
@@ -30,11 +31,13 @@ class Blend(NamedTuple):
 
     Attributes:
         progress: from 0 at the first to 1 at the last.
-        overshoot: how far its cells lie outside the range of theirs, as a share of that range. Motion makes some.
+        residual: how far its cells lie from that mixture, as a share of the difference between theirs.
+        overshoot: likewise, how far they lie outside the range of theirs.
         variance: as a share of theirs. To mix two pictures lowers it, and to move one does not.
     """
 
     progress: float
+    residual: float
     overshoot: float
     variance: float
 
@@ -88,15 +91,12 @@ def _shrink(grid: np.ndarray, cells: np.ndarray) -> None:
 @inlined
 def _inside_bars(cells: np.ndarray, lines: int, line_stride: int, length: int, stride: int) -> tuple[int, int]:
     """The range of rows or columns between black bars, less the one at each bar's edge."""
-    bar = 0
-    while (
-        bar < lines // 2 - 3
-        and _is_bar(cells, bar * line_stride, length, stride)
-        and _is_bar(cells, (lines - 1 - bar) * line_stride, length, stride)
-    ):
-        bar += 1
-    bar += bar > 0
-    return bar, lines - bar
+    first, last, most = 0, lines, lines // 2 - 3
+    while first < most and _is_bar(cells, first * line_stride, length, stride):
+        first += 1
+    while last > lines - most and _is_bar(cells, (last - 1) * line_stride, length, stride):
+        last -= 1
+    return first + (first > 0), last - (last < lines)
 
 
 @inlined
@@ -119,6 +119,10 @@ def edge_similarity(first: np.ndarray, second: np.ndarray, shift: int) -> float:
     return _sum(shared) / np.sqrt(_sum(ones) * _sum(others) + _FEW_EDGES**2)
 
 
+def best_shifted_similarity(first: np.ndarray, second: np.ndarray) -> float:
+    return max(edge_similarity(first, second, shift) for shift in _SHIFTS)
+
+
 @kernel
 def correlation(first: np.ndarray, second: np.ndarray) -> float:
     """Of two frames' shades. It falls later than their edges' similarity does, as things move."""
@@ -127,15 +131,17 @@ def correlation(first: np.ndarray, second: np.ndarray) -> float:
 
 @kernel
 def measure_blend(first: np.ndarray, middle: np.ndarray, last: np.ndarray) -> Blend:
-    outside = spread = floats(ints(0))
+    firsts, lasts, ends = _dot(first, first), _dot(last, last), _dot(first, last)
+    progress = (_dot(middle, last) - _dot(middle, first) + firsts - ends) / (firsts + lasts - 2 * ends + 1)
+    outside = errors = spread = floats(ints(0))
     for at in range(_SHADES, _SHADES + CELLS, LANES):
         one, other, shade = load(first, at), load(last, at), load(middle, at)
         low, high = clip(one, -np.inf, other), clip(one, other, np.inf)
+        error = shade - one - (other - one) * progress
         outside += clip(low - shade, 0, np.inf) + clip(shade - high, 0, np.inf)
-        spread += high - low
-    firsts, lasts, ends = _dot(first, first), _dot(last, last), _dot(first, last)
-    progress = (_dot(middle, last) - _dot(middle, first) + firsts - ends) / (firsts + lasts - 2 * ends + 1)
-    return Blend(progress, _sum(outside) / (_sum(spread) + 1), _dot(middle, middle) / np.sqrt(firsts * lasts + 1))
+        errors, spread = errors + clip(error, 0 - error, np.inf), spread + high - low
+    variance, whole = _dot(middle, middle) / np.sqrt(firsts * lasts + 1), _sum(spread) + 1
+    return Blend(progress, _sum(errors) / whole, _sum(outside) / whole, variance)
 
 
 @inlined
