@@ -8,8 +8,8 @@ ENCODER_SPEED = "veryfast"
 ENCODER_SPEEDS = ("ultrafast", "superfast", "veryfast", "faster", "fast", "medium", "slow", "slower", "veryslow")
 
 ANONYMIZE_PRESET, ANONYMIZE_MIN_FACE = "accurate", 12
-# The weakest face to mask; what the best upright face in a photograph must score for any upright one to be masked;
-# and the same for faces that lie on their side or upside down, in video too.
+# The weakest face to mask; what one upright face must score for a photograph to be masked at all; and what one that
+# lies on its side or upside down must score for that, or for faces that lie its way to be masked in a video.
 ANONYMIZE_MIN_SCORE, ANONYMIZE_LONE_SCORE, ANONYMIZE_TURNED_SCORE = 0.1, 0.2, 0.5
 LIVE_DELAY = 0.3  # seconds
 CODE_PATTERN = "[a-z][a-z0-9]{5}"  # of the code that names a person

@@ -12,12 +12,14 @@ _STAYS_TURNED = 3.0  # seconds
 
 
 class CredibleFaces:
-    """Faint faces are mostly real where there is a clearer one that lies the same way, and else mostly false.
+    """Faint faces are mostly real where there is a clearer one, and else mostly false.
 
-    So each quarter turn counts only once a face at that turn has reached a bar. In video, upright faces always count.
+    So a photograph's faces count only if one of them reaches the bar for its quarter turn. In video, upright faces
+    always count, and those at another turn do for a while after one at that turn has reached the bar.
     """
 
     def __init__(self, min_score: float, still: bool) -> None:
+        self._still = still
         upright = defaults.ANONYMIZE_LONE_SCORE if still else 0
         # Whoever asks for fainter faces gets lower bars too.
         lowered = min(min_score / defaults.ANONYMIZE_MIN_SCORE, 1)
@@ -29,7 +31,10 @@ class CredibleFaces:
         if faces.angles is None or faces.ids is None:
             return faces
         turns = np.where(abs(faces.angles) <= _UPRIGHT, 0, np.round(faces.angles / 90).astype(int) % 4)
-        self._counts_until[turns[faces.scores >= self._bars[turns]]] = time + _STAYS_TURNED
+        clear = faces.scores >= self._bars[turns]
+        if self._still:
+            return faces if clear.any() else faces[:0]
+        self._counts_until[turns[clear]] = time + _STAYS_TURNED
         credible = self._counts_until[turns] >= time
         if not credible.all():
             faces = faces[credible | np.isin(faces.ids, self._followed)]

@@ -16,7 +16,7 @@ from ..sources.source import Source
 from ..tracking import Tracking
 from .credibility import CredibleFaces
 from .lookahead import LEAST_REACH, REACH, Handover, Lookahead
-from .masks import Mask
+from .masks import HEAD, PHOTO_HEAD, Mask
 from .template import in_grey
 from .tracklets import TrackletNumbers
 from .transparency import with_faces_on_black
@@ -90,7 +90,8 @@ class Masking:
 
     def __call__(self, results: Iterator[Result]) -> Iterator[Result]:
         credible = CredibleFaces(self.tracker.config.min_score, self.source.still)
-        identify, ahead = TrackletNumbers(), Lookahead(self.seconds, self.on_handover)
+        identify = TrackletNumbers(PHOTO_HEAD if self.source.still else HEAD)
+        ahead = Lookahead(self.seconds, self.on_handover)
         try:
             for result in results:
                 found = with_faces_on_black(result, self.tracker)

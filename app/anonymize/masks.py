@@ -26,6 +26,8 @@ class HeadShape(NamedTuple):
 
 
 HEAD = HeadShape()
+# A photograph has one chance, with no other frames to refine a box.
+PHOTO_HEAD = HeadShape(width=1.5, height=1.5, doubt=0.4, pixels=8.0)
 _PROFILE = 0.3  # how far the nose is from the middle in profile, in widths
 
 

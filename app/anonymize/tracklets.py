@@ -12,7 +12,7 @@ import numpy as np
 from ...detector.faces import Face, Faces
 from ..sources.frame import Frame
 from .box_grid import BoxGrid
-from .masks import SURE, Mask, head_mask, overlap
+from .masks import HEAD, SURE, HeadShape, Mask, head_mask, overlap
 from .template import Template
 
 # In seconds: how long a face may go unseen, and how long a crossing casts doubt.
@@ -51,7 +51,8 @@ class _Tracklet:
 class TrackletNumbers:
     """Splits tracks into tracklets, each of which is surely one person."""
 
-    def __init__(self) -> None:
+    def __init__(self, shape: HeadShape = HEAD) -> None:
+        self._shape = shape
         self._tracklets: dict[int, _Tracklet] = {}
         self._numbers = count(1)
 
@@ -78,5 +79,6 @@ class TrackletNumbers:
             tracklet.sure |= face.score >= SURE
             if crossing:
                 tracklet.crossed = now
-            masks.append(head_mask(tracklet.number, face, frame)._replace(certain=tracklet.crossed is None))
+            mask = head_mask(tracklet.number, face, frame, self._shape)
+            masks.append(mask._replace(certain=tracklet.crossed is None))
         return masks

@@ -272,11 +272,12 @@ def test_the_grid_finds_what_a_comparison_with_every_box_does(seed, count):
     [
         (True, [0.06], [0], []),
         (False, [0.06], [0], [1]),
-        (True, [0.9, 0.06, 0.06], [0, 30, 180], [1, 2]),
-        (True, [0.9, 0.06], [-90, -100], [1, 2]),
+        (False, [0.9, 0.06, 0.06], [0, 30, 180], [1, 2]),
+        (True, [0.9, 0.06], [0, 180], [1, 2]),
+        (False, [0.9, 0.06], [-90, -100], [1, 2]),
     ],
 )
-def test_a_faint_face_counts_beside_a_clear_one_that_lies_the_same_way(still, scores, angles, wanted):
+def test_a_faint_face_counts_beside_a_clear_one(still, scores, angles, wanted):
     count = len(scores)
     faces = Faces(np.ones((count, 4)), np.array(scores), np.ones((count, 5, 2)), np.arange(count) + 1, np.array(angles))
     assert CredibleFaces(1, still)(faces, 0).ids.tolist() == wanted
