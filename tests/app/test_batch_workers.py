@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -52,21 +53,32 @@ def videos(**seconds):
         ffmpeg(f"-y -stream_loop {length - 1} -i second.mp4 -c copy in/{name}.mp4")
 
 
-def holder(processes, ending):
-    """The process that has such a file open."""
+def unfinished():
+    """The track files that workers have begun."""
+    return set(Path("out").glob(".facesieve/partial/*/*.jsonl"))
+
+
+def busiest(processes):
     for process in processes:
-        with suppress(psutil.Error):
-            if any(file.path.endswith(ending) for file in process.open_files()):
-                return process
+        process.cpu_percent()
+    time.sleep(0.5)
+    return max(processes, key=lambda process: process.cpu_percent())
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
 
 
 def test_a_file_that_kills_its_worker_fails_alone(python):
-    videos(poison=2000, a=1, b=1)
+    videos(poison=4000, a=1, b=1)
     batch = python(*FACESIEVE, "batch", "in", "--out", "out", "--jobs", "2")
-    for _ in range(2):
-        victim = eventually(lambda: holder(batch.children(), "poison.mp4"), 120)
-        victim.kill()
-        victim.wait()
+    eventually(lambda: len(outputs()) == 2 and unfinished(), 120)
+    first_try = unfinished()
+    busiest(batch.children(recursive=True)).kill()
+    eventually(lambda: unfinished() - first_try, 120)
+    busiest(batch.children(recursive=True)).kill()
     assert batch.wait() == 1
     assert summary() == {"./a.mp4": "done", "./b.mp4": "done", "./poison.mp4": "failed"}
     assert outputs() == {"a.mp4.jsonl", "b.mp4.jsonl"}
@@ -74,12 +86,13 @@ def test_a_file_that_kills_its_worker_fails_alone(python):
 
 @pytest.mark.parametrize("how", ["terminate", "kill"])
 def test_a_batch_that_is_killed_leaves_no_partial_output_and_resumes(python, command, how):
-    videos(long=2000)
+    videos(long=4000)
     batch = python(*FACESIEVE, "batch", "in", "--out", "out", "--jobs", "1")
-    worker = eventually(lambda: holder(batch.children(), ".jsonl"), 120)
+    eventually(unfinished, 120)
+    worker = busiest(batch.children(recursive=True))
     getattr(batch, how)()
     assert batch.wait() and not outputs()
-    eventually(lambda: not holder([worker], ".jsonl"))
+    eventually(lambda: has_ended(worker))
     videos(long=2)
     assert command("batch", "in", "--out", "out").exit_code == 0
     assert len(records(Path("out/long.mp4.jsonl"))) == 50 and not Path("out/.facesieve/partial").exists()
@@ -91,7 +104,8 @@ def test_a_cluster_finishes_though_a_worker_is_killed(python, scheduler):
     _, address = scheduler
     workers = [python("-m", "dask", "worker", address, *LOOPBACK_ONLY, "--no-nanny", "--nthreads", "1") for _ in "ab"]
     batch = python(*FACESIEVE, "batch", "in", "--out", "out", "--scheduler", address)
-    eventually(lambda: holder(workers, ".jsonl"), 120).kill()
+    eventually(unfinished, 120)
+    busiest(workers).kill()
     assert batch.wait(120) == 1
     assert summary("frames") == {
         "./a.mp4": "2500",
