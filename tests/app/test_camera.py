@@ -85,11 +85,12 @@ def test_reconnect_also_waits_for_a_camera_that_is_not_there_yet(camera):
 
 
 def test_opencv_is_silent_only_while_it_reads(camera, monkeypatch):
-    usual, levels, read = cv2.utils.logging.getLogLevel(), [], camera.read
+    usual, levels, read = cv2.utils.logging.LOG_LEVEL_WARNING, [], camera.read
+    cv2.utils.logging.setLogLevel(usual)
     monkeypatch.setattr(camera, "read", lambda: levels.append(cv2.utils.logging.getLogLevel()) or read())
     with open_source(0) as source:
         next(iter(source))
-    assert set(levels) == {cv2.utils.logging.LOG_LEVEL_SILENT} != {usual} == {cv2.utils.logging.getLogLevel()}
+    assert set(levels) == {cv2.utils.logging.LOG_LEVEL_SILENT} and cv2.utils.logging.getLogLevel() == usual
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has device paths")

@@ -115,8 +115,8 @@ def test_the_shipped_weights_and_presets_pass(preset):
     assert not failures(Detector(preset), preset)
 
 
-@pytest.mark.parametrize(("factor", "min_score", "failure"), [(0.1, 0.5, "frontal"), (10, 0.02, "false boxes")])
-def test_thresholds_ten_times_as_strict_or_lenient_fail(detector, factor, min_score, failure):
+@pytest.mark.parametrize(("factor", "min_score", "failure"), [(0.1, 0.5, "frontal"), (2, 0.02, "false boxes")])
+def test_thresholds_that_are_far_too_strict_or_lenient_fail(detector, factor, min_score, failure):
     stages = {name: {"passes": stage.passes * factor} for name, stage in detector.config.stages.items()}
     config = {"prenetwork": {"passes": detector.config.prenetwork.passes * factor}, "stages": stages}
     assert failure in failures(Detector(min_score=min_score, config=config))
