@@ -1,6 +1,6 @@
 """Fetches an HLS playlist and its segments for FFmpeg, which checks no certificate but that of the first address."""
 
-import errno
+import base64
 import io
 import re
 import ssl
@@ -47,15 +47,16 @@ class PlaylistFetcher:
         return _Download(self._chunks(url, options))
 
     def _chunks(self, url: str, options: dict[str, str]) -> Generator[bytes, None, None]:
+        address = url.removeprefix("crypto+")
+        # A playlist from the network may not name a file of this machine.
+        if not address.startswith(("http:", "https:", "data:")):
+            return
         try:
-            # A playlist from the network may not name a file of this machine.
-            if url.startswith(("http:", "https:", "data:")):
-                yield from self._fetch(url, options)
-            elif url.startswith("crypto"):
-                yield from _decrypt(url, options)
+            chunks = self._fetch(address, options)
+            yield from chunks if address == url else _decrypt(b"".join(chunks), options["key"], options["iv"])
         except (OSError, HTTPException, ValueError, av.FFmpegError) as error:
-            if _is_about_a_certificate(error, url):
-                self.untrusted = self.untrusted or url.removeprefix("crypto+")
+            if isinstance(getattr(error, "reason", None), ssl.SSLCertVerificationError):
+                self.untrusted = self.untrusted or address
 
     def _fetch(self, url: str, options: dict[str, str]) -> Iterator[bytes]:
         request = urllib.request.Request(self._without_login(url), headers={"User-Agent": "facesieve"})
@@ -81,17 +82,12 @@ class PlaylistFetcher:
         return quote(parts._replace(netloc=host).geturl(), safe=string.punctuation)
 
 
-def _is_about_a_certificate(error: Exception, url: str) -> bool:
-    if isinstance(error, av.FFmpegError):  # which has no error of its own for that
-        return error.errno == errno.EIO and url.startswith("crypto+https:")
-    return isinstance(getattr(error, "reason", None), ssl.SSLCertVerificationError)
-
-
-def _decrypt(url: str, options: dict[str, str]) -> Iterator[bytes]:
-    """FFmpeg does check the certificate of an address that it is given itself."""
-    options = options | tls_options() | {"protocol_whitelist": "crypto,http,https,httpproxy,tcp,tls"}
-    with av.open(url, format="data", container_options=options, timeout=TIMEOUT) as segment:
-        yield from map(bytes, segment.demux())
+def _decrypt(segment: bytes, key: str, iv: str) -> Iterator[bytes]:
+    """FFmpeg has AES, and Python has not."""
+    url = f"crypto:data:video/mp2t;base64,{base64.b64encode(segment).decode()}"
+    options = {"key": key, "iv": iv, "protocol_whitelist": "crypto,data"}
+    with av.open(url, format="data", container_options=options) as plain:
+        yield from map(bytes, plain.demux())
 
 
 class _Download:

@@ -85,7 +85,7 @@ def beep_times(path):
 
 
 def plays(path):
-    return not ffmpeg("-i", path, "-vsync passthrough -enc_time_base 1/90000 -f null -").stderr
+    return not ffmpeg("-i", path, "-fps_mode passthrough -enc_time_base 1/90000 -f null -").stderr
 
 
 def records(path):

@@ -23,7 +23,7 @@ def refusal(result):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("gone.mp4", None, "No such file"),
+        ("gone.mp4", None, "cannot open gone.mp4"),
         (".", None, "is a folder"),
         ("a.mp4", b"", "is empty"),
         ("a.mp4", b"not a video\n" * 99, "is not a video or an image"),

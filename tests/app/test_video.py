@@ -89,7 +89,7 @@ def test_rotation_is_applied(convert, quarter_turns, mirrored):
 
 
 def test_a_variable_frame_rate_keeps_each_timestamp_and_the_sound_in_step(convert):
-    source = clip(Path("in.mp4"), "-vf select='lt(n,10)+gt(n,39)+not(mod(n,7))' -vsync vfr", seconds=2, sound=True)
+    source = clip(Path("in.mp4"), "-vf select='lt(n,10)+gt(n,39)+not(mod(n,7))' -fps_mode vfr", seconds=2, sound=True)
     found = convert(source)
     assert [record["time"] for record in found] == pytest.approx(frame_times(source), abs=1e-5)
     assert frame_times(OUT) == pytest.approx(frame_times(source), abs=1e-5)
