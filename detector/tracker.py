@@ -28,6 +28,7 @@ from .tracking.sampling import Sample, choose_samples, sample_again_soon
 from .tracking.schedule import Schedule
 from .user_module import UserModule
 
+_PLAIN_LOGIT = 2.5  # a face that is this plain when it is found could have been found sooner
 _NOTHING = np.empty((0, COLUMNS), np.float32)
 
 
@@ -88,9 +89,8 @@ class Tracker(FaceFinder):
         if schedule.everywhere:
             found = self._search(self.cascade, scene, None)
         else:
-            found = self._search(
-                self._lenient_cascade if schedule.lenient else self._thin_cascade, scene, schedule.areas()
-            )
+            cascade = self._lenient_cascade if schedule.lenient else self._thin_cascade
+            found = self._search(cascade, scene, schedule.areas())
         if len(found) or len(unmatched):
             prior = 0.0 if first or self.cut or schedule.settled else tracks.NEW_TRACK_PRIOR
             schedule.note_found(self._associate(frame, np.concatenate([found, unmatched]), predictions, prior))
@@ -112,9 +112,8 @@ class Tracker(FaceFinder):
         return self._people
 
     def _report(self, frame: np.ndarray) -> Faces:
-        report = tracks.report(
-            self._tracks, logit_of(self.config.min_score), self._last_id, self.config.tracking.remember_for
-        )
+        floor, memory = logit_of(self.config.min_score), self.config.tracking.remember_for
+        report = tracks.report(self._tracks, floor, self._last_id, memory)
         self._last_id = report.last_id
         faces, shown = unpack(report.candidates, frame, 0.0, report.ids)
         if self._people and self._people_embedder:
@@ -188,11 +187,11 @@ class Tracker(FaceFinder):
         return found
 
     def _associate(self, frame: np.ndarray, found: np.ndarray, predictions: np.ndarray, prior: float) -> int:
-        """Give the faces that the search found to tracks, old or new, and count those that were sure."""
+        """Give the faces that the search found to tracks, old or new, and count those that were plain."""
         known = tracks.visible_detections(self._tracks)
         weakest = min(logit_of(self.config.min_score), 0.0)  # any weaker could be neither reported nor followed
         _, found = scoring_within(self.cascade.finish(frame, untracked(found, known), known), weakest, math.inf)
         if not len(found):
             return 0
         self._tracks = associate(self._tracks, predictions, found, appearances_of(frame, found), prior)
-        return len(scoring_within(found, -tracks.NEW_TRACK_PRIOR, math.inf)[0])
+        return len(scoring_within(found, _PLAIN_LOGIT, math.inf)[0])

@@ -10,7 +10,7 @@ from .thumbnail import Lighting
 SAMPLE_BYTES = 3 * LANES  # a run of sixteen pixels
 _SWAYS = (0, -2, 2, -4, 4, -6, 6)  # pixels by which something can slide and be nothing new
 # A change is more than a share of the frame's range, plus a share of the tile's own height above its darkest.
-_RANGE_SHARE, _SHADE_SHARE = 0.03, 0.14
+_RANGE_SHARE, _SHADE_SHARE = 0.04, 0.17
 _NOISE = 1.0  # grey levels, added to both
 
 

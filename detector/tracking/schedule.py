@@ -31,6 +31,7 @@ _BUSY_RATE, _RATE_TIME = 1.0, 1.5  # faces found a second, beyond which the curs
 _MOST_HURRY = 6.0
 _LIGHT_LOAD = 0.1  # windows that the pre-network passes in a round, as a share of those in an ordinary photograph
 _LOAD_ROUNDS = 2  # over which that is averaged
+_LATELY, _LOW_CONTRAST = 0.05, 90  # faces found a second, and grey levels
 _NEW_LIGHT, _STEADY_LIGHT = 0.25, 0.03  # changes of mean brightness, as shares of it
 _LIGHT_CHECK = 0.25  # seconds
 
@@ -48,7 +49,7 @@ class Schedule:
     Attributes:
         everywhere: the latest frame is to be searched in full.
         settled: that is because the light has just stopped changing, as at the end of a fade.
-        lenient: so few windows pass that a partial search can afford a still image's thresholds.
+        lenient: a partial search is to use a still image's thresholds.
     """
 
     def __init__(self, frame: np.ndarray, pyramid: Pyramid, config: Config) -> None:
@@ -66,7 +67,7 @@ class Schedule:
         tracking = self._tracking
         hurry = min(max(self._find_rate / _BUSY_RATE, 1), _MOST_HURRY)
         self._find_rate *= math.exp(-elapsed / _RATE_TIME)
-        self.lenient = self._load < self._light_load or not tracking.find_within
+        self.lenient = not tracking.find_within or self._leniency_pays()
         self._step = min(elapsed * hurry / tracking.find_within, 1.0) if tracking.find_within else 1.0
         self._rounds += self._step
         self._sweep(min(elapsed, tracking.sweep_every))
@@ -111,6 +112,12 @@ class Schedule:
         for count in range(int(before * rate), int(self._seconds * rate)):
             part = count % _SWEEP_PARTS
             due[len(due) * part // _SWEEP_PARTS : len(due) * (part + 1) // _SWEEP_PARTS] = self._rounds
+
+    def _leniency_pays(self) -> bool:
+        """Whether it is cheap, and faces are likely to be faint or to keep coming."""
+        lighting = self.cuts.lighting
+        wanted = self._find_rate > _LATELY or lighting.brightest - lighting.darkest < _LOW_CONTRAST
+        return wanted and self._load < self._light_load
 
     def _light_has_settled(self) -> bool:
         if self._seconds - self._light_checked < _LIGHT_CHECK:
