@@ -8,8 +8,9 @@ from ..simd import LANES, clip, floats, inlined, ints, kernel, load, sqrt, store
 
 ROWS, COLUMNS = 24, 32
 CELLS = ROWS * COLUMNS
-# Where each plane begins. An edge is the gradient, shortened to a length of at most 1. A shade is less the mean.
-_EDGES_ACROSS, _EDGES_DOWN, _SHADES, _UNCLIPPED = range(0, 4 * CELLS, CELLS)
+# Where each plane begins. An edge is the gradient, shortened to a length of at most 1. A shade is a
+# grey level less the mean, and 0 on black bars.
+_EDGES_ACROSS, _EDGES_DOWN, _SHADES, _LEVELS, _INSIDE, _UNCLIPPED = range(0, 6 * CELLS, CELLS)
 
 _BLACK, _WHITE = 3, 248  # grey levels beyond which detail is lost
 _BAR_LEVEL, _BAR_RIPPLE = 18, 0.5
@@ -64,6 +65,8 @@ def make_thumbnail(brightness: np.ndarray) -> tuple[np.ndarray, Lighting]:
         scale = load(inside, at) / sqrt(across * across + down * down + faint * faint)
         store(thumbnail, _EDGES_ACROSS + at, across * scale)
         store(thumbnail, _EDGES_DOWN + at, down * scale)
+        store(thumbnail, _LEVELS + at, load(cells, at))
+        store(thumbnail, _INSIDE + at, load(inside, at))
         store(thumbnail, _SHADES + at, (load(cells, at) - mean) * load(inside, at))
     return thumbnail, Lighting(float(darkest), float(mean), float(brightest))
 
@@ -131,6 +134,10 @@ def correlation(first: np.ndarray, second: np.ndarray) -> float:
 
 @kernel
 def measure_blend(first: np.ndarray, middle: np.ndarray, last: np.ndarray) -> Blend:
+    inside = np.empty(CELLS, np.float32)  # bars that only one shot has are mixed like the rest
+    for at in range(0, CELLS, LANES):
+        store(inside, at, clip(load(first, _INSIDE + at), load(last, _INSIDE + at), 1))
+    first, middle, last = _shaded_over(first, inside), _shaded_over(middle, inside), _shaded_over(last, inside)
     firsts, lasts, ends = _dot(first, first), _dot(last, last), _dot(first, last)
     progress = (_dot(middle, last) - _dot(middle, first) + firsts - ends) / (firsts + lasts - 2 * ends + 1)
     outside = errors = spread = floats(ints(0))
@@ -142,6 +149,18 @@ def measure_blend(first: np.ndarray, middle: np.ndarray, last: np.ndarray) -> Bl
         errors, spread = errors + clip(error, 0 - error, np.inf), spread + high - low
     variance, whole = _dot(middle, middle) / np.sqrt(firsts * lasts + 1), _sum(spread) + 1
     return Blend(progress, _sum(errors) / whole, _sum(outside) / whole, variance)
+
+
+@kernel
+def _shaded_over(thumbnail: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """A thumbnail with only its shades, which are those of the cells where `inside` is 1."""
+    light = count = floats(ints(0))
+    for at in range(0, CELLS, LANES):
+        light, count = light + load(thumbnail, _LEVELS + at) * load(inside, at), count + load(inside, at)
+    shaded, mean = np.empty(_SHADES + CELLS, np.float32), _sum(light) / _sum(count)
+    for at in range(0, CELLS, LANES):
+        store(shaded, _SHADES + at, (load(thumbnail, _LEVELS + at) - mean) * load(inside, at))
+    return shaded
 
 
 @inlined

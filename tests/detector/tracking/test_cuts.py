@@ -79,6 +79,12 @@ def test_a_dissolve_is_found_once_by_its_end(length, first, second):
     assert transition is Transition.DISSOLVE and 15 + length / 2 <= frame <= 17 + length
 
 
+def test_a_dissolve_into_a_shot_with_black_bars_is_found():
+    one, other = shot(0, 1)[0], letterboxed(shot(3, 1)[0][50:-50])
+    frames = [one + (other - one) * share for share in np.clip(np.arange(-10, 20) / 10, 0, 1)]
+    assert list(new_shots(frames).values()) == [Transition.DISSOLVE]
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_the_measures_match_numpy(seed):
     grids = np.random.default_rng(seed).uniform(30, 200, (2, 24, 32)).astype(np.float32)
