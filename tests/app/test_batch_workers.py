@@ -1,5 +1,6 @@
 """Batches on real processes and on a real Dask cluster, with things killed part-way."""
 
+import ctypes
 import json
 import socket
 import subprocess
@@ -18,6 +19,10 @@ from .test_batch import outputs, summary
 
 FACESIEVE = "-c", "from facesieve.app.cli import main; main()"
 LOOPBACK_ONLY = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
+not_under_wine = pytest.mark.skipif(
+    sys.platform == "win32" and hasattr(ctypes.CDLL("ntdll"), "wine_get_version"),
+    reason="Dask hangs in setting its clock by Wine's",
+)
 
 
 @pytest.fixture
@@ -98,6 +103,7 @@ def test_a_batch_that_is_killed_leaves_no_partial_output_and_resumes(python, com
     assert len(records(Path("out/long.mp4.jsonl"))) == 50 and not Path("out/.facesieve/partial").exists()
 
 
+@not_under_wine
 def test_a_cluster_finishes_though_a_worker_is_killed(python, scheduler):
     videos(a=100, b=100, c=1, d=1)
     Path("in/bad.mp4").write_text("hello")
@@ -118,6 +124,7 @@ def test_a_cluster_finishes_though_a_worker_is_killed(python, scheduler):
     assert len(outputs()) == 4
 
 
+@not_under_wine
 def test_a_lost_scheduler_gets_one_line(python, scheduler):
     videos(a=1)
     process, address = scheduler
@@ -130,6 +137,7 @@ def test_a_lost_scheduler_gets_one_line(python, scheduler):
     ]
 
 
+@not_under_wine
 def test_an_absent_scheduler_gets_one_line(command, monkeypatch):
     videos(a=1)
     monkeypatch.setattr(pools, "_CONNECT_SECONDS", 0.2)

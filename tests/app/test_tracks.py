@@ -45,7 +45,7 @@ def test_the_three_formats_to_the_letter():
     assert write("a.txt", frames).read_text() == "2,1,304.0,160.0,106.3,146.0,0.5,-1,-1,-1\n"
 
 
-@settings(derandomize=True, deadline=None, max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(derandomize=True, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck))
 @given(
     st.lists(
         arrays(np.float32, st.tuples(st.integers(0, 3), st.just(15)), elements=st.floats(0, 4096, width=32)),
