@@ -2,11 +2,13 @@
 min_face: 20
 min_score: 0.5
 levels_per_octave: 1.5
-prenetwork: {passes: 5400}
+turned_share: 0.55
+lone_penalty: 1
+prenetwork: {passes: 4400, leniency: 1.4}
 modules: [context, screen, verifier, refit, arbiter]
 stages:
-  context: {passes: 630, overlap: 0.63}
-  screen: {passes: 24, overlap: 0.5}
-  verifier: {passes: 4, overlap: 0.4}
-  refit: {network: verifier, mirror: true, passes: 2.5, overlap: 0.4, sure: 0.99, carry: 0.55}
-  arbiter: {passes: 2, overlap: 0.4, sure: 0.88, carry: 0.45}
+  context: {passes: 470, leniency: 1.25, overlap: 0.55}
+  screen: {passes: 15, leniency: 1.5, overlap: 0.7}
+  verifier: {passes: 30, overlap: 0.4}
+  refit: {network: verifier, mirror: true, passes: 100, overlap: 0.4, sure: 0.99, hopeless: 0.01, carry: 0.55}
+  arbiter: {passes: 100, overlap: 0.4, sure: 0.88, hopeless: 0.03, carry: 0.45}
