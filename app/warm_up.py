@@ -33,10 +33,10 @@ def warm_up(tracker: Tracker) -> None:
     tracker.reset()
 
 
-def compile_everything() -> None:
+def compile_everything(polyvote: bool) -> None:
     picture = _picture()
     warm_up(Tracker(people=True, pose=True))
-    detector = Detector(threads=2, config=Path(configs.__file__).with_name("polyvote.yaml"))
+    detector = Detector(threads=2, config=Path(configs.__file__).with_name("polyvote.yaml") if polyvote else None)
     align(picture, detector.detect(picture))
     with_alpha = np.dstack([picture, picture[..., 0]])
     for layout in (picture[..., 0], picture[..., ::-1], picture[:, 1:], with_alpha):

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...detector.faces import Faces
 from .. import defaults
+from .masks import SURE
 
 _UPRIGHT = 60  # degrees either way
 _STAYS_TURNED = 3.0  # seconds
@@ -14,7 +15,7 @@ _STAYS_TURNED = 3.0  # seconds
 class CredibleFaces:
     """Faint faces are mostly real where there is a clearer one, and else mostly false.
 
-    So a photograph's faces count only if one of them reaches the bar for its quarter turn. In video, upright faces
+    So in a photograph with no sure face, each must reach the bar for its quarter turn. In video, upright faces
     always count, and those at another turn do for a while after one at that turn has reached the bar.
     """
 
@@ -22,8 +23,9 @@ class CredibleFaces:
         self._still = still
         upright = defaults.ANONYMIZE_LONE_SCORE if still else 0
         # Whoever asks for fainter faces gets lower bars too.
-        lowered = min(min_score / defaults.ANONYMIZE_MIN_SCORE, 1)
+        lowered = min(min_score / (defaults.ANONYMIZE_PHOTO_MIN_SCORE if still else defaults.ANONYMIZE_MIN_SCORE), 1)
         self._bars = lowered * np.array([upright, *[defaults.ANONYMIZE_TURNED_SCORE] * 3])
+        self._sure = lowered * SURE
         self._counts_until = np.full(4, -math.inf)
         self._followed = np.empty(0, int)
 
@@ -33,7 +35,7 @@ class CredibleFaces:
         turns = np.where(abs(faces.angles) <= _UPRIGHT, 0, np.round(faces.angles / 90).astype(int) % 4)
         clear = faces.scores >= self._bars[turns]
         if self._still:
-            return faces if clear.any() else faces[:0]
+            return faces if (faces.scores >= self._sure).any() else faces[clear]
         self._counts_until[turns[clear]] = time + _STAYS_TURNED
         credible = self._counts_until[turns] >= time
         if not credible.all():

@@ -59,7 +59,7 @@ def anonymize_file(
         raise ConfigError(f"unknown style {style!r}; choose from {', '.join(STYLES)}")
     with open_source(Path(path)) as source, reserved([Path(output)], [source.path], force):
         writer = media_writer(Path(output), source, STYLES[style], EncoderSettings(crf, speed, mute))
-        tracker = tracker or sensitive_tracker()
+        tracker = tracker or sensitive_tracker(still=source.still)
         if is_too_large_to_hold(source) and can_be_read_twice(source):
             steps = plan_by_search(lambda: open_source(Path(path)), tracker, people=False).steps(source)
         else:

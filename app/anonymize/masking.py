@@ -27,9 +27,22 @@ if TYPE_CHECKING:
 # What has not changed is searched so often that even a faint face's masks reach from one search to the next.
 _SENSITIVE = {
     "min_face": defaults.ANONYMIZE_MIN_FACE,
-    "min_score": defaults.ANONYMIZE_MIN_SCORE,
     "turned_share": 1,
     "tracking": {"find_within": 0, "skip_unchanged": True, "sweep_every": 2 * LEAST_REACH, "identify_every": 0},
+}
+_FOR_PHOTOGRAPHS = {"min_score": defaults.ANONYMIZE_PHOTO_MIN_SCORE}
+# In video a face has many chances to be found, and a false box lingers as a mask. So large boxes get no leniency,
+# and one that any of the last stages all but rules out is dropped.
+_FOR_VIDEO = {
+    "min_score": defaults.ANONYMIZE_MIN_SCORE,
+    "prenetwork": {"leniency": 1},
+    "stages": {
+        "context": {"leniency": 1},
+        "screen": {"leniency": 1},
+        "verifier": {"passes": 7},
+        "refit": {"passes": 4},
+        "arbiter": {"passes": 2},
+    },
 }
 
 
@@ -41,14 +54,16 @@ def sensitive_tracker(
     threads: int = 1,
     config: Layer = None,
     model: str | os.PathLike[str] | None = None,
+    still: bool = False,
 ) -> "Tracker":
-    """A tracker that searches every frame at every angle, for small and doubtful faces too."""
-    return sensitive(DetectorSettings(preset, config, model, min_face, min_score, threads)).tracker()
+    """A tracker that searches at every angle, for small and doubtful faces too, and if `still` for fainter ones."""
+    return sensitive(DetectorSettings(preset, config, model, min_face, min_score, threads), still).tracker()
 
 
-def sensitive(settings: DetectorSettings) -> DetectorSettings:
+def sensitive(settings: DetectorSettings, still: bool) -> DetectorSettings:
     """The settings with anonymising's defaults laid between the preset and the user's config."""
-    config = load_layers(Config, load_config(settings.preset, _SENSITIVE).model_dump(), settings.config)
+    base = load_config(settings.preset, _SENSITIVE | (_FOR_PHOTOGRAPHS if still else _FOR_VIDEO))
+    config = load_layers(Config, base.model_dump(), settings.config)
     return replace(settings, config=config.model_dump(), any_angle=True)
 
 

@@ -44,11 +44,16 @@ def is_too_large_to_hold(source: Source) -> bool:
 
 
 def plan_with_people(
-    reopen: Opener, settings: DetectorSettings, wanted: bool, choice: PeopleChoice, run: Runner = Pipeline.run
+    reopen: Opener,
+    settings: DetectorSettings,
+    still: bool,
+    wanted: bool,
+    choice: PeopleChoice,
+    run: Runner = Pipeline.run,
 ) -> MaskPlan:
     """`plan_by_search`, with people if they are `wanted` and the model can tell them apart."""
     people = bool(choice) or (wanted and settings.can_tell_people_apart())
-    return plan_by_search(reopen, sensitive(settings).tracker(people=people), people, choice, run)
+    return plan_by_search(reopen, sensitive(settings, still).tracker(people=people), people, choice, run)
 
 
 def plan_by_search(

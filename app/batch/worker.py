@@ -125,7 +125,8 @@ class _Masking:
     def __init__(self, search: DetectorSettings, masking: MaskSettings) -> None:
         from ..anonymize.masking import sensitive
 
-        self._tracker, self._masking = sensitive(search).tracker(), masking
+        self._trackers = {still: sensitive(search, still).tracker() for still in (False, True)}
+        self._masking = masking
 
     def process(self, attempts: list[_Attempt]) -> None:
         for attempt in attempts:
@@ -138,7 +139,7 @@ class _Masking:
         masked = anonymize_file(
             attempt.source,
             attempt.staged,
-            self._tracker,
+            self._trackers[attempt.item.still],
             style=style,
             crf=encoder.crf,
             speed=encoder.speed,

@@ -80,7 +80,8 @@ def _codes(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -
         "--min-score",
         type=float,
         metavar="0..1",
-        help=f"Weakest face to mask.  [default: {defaults.ANONYMIZE_MIN_SCORE}]",
+        help="Weakest face to mask.  "
+        f"[default: {defaults.ANONYMIZE_MIN_SCORE}, or {defaults.ANONYMIZE_PHOTO_MIN_SCORE} in a photograph]",
     ),
     threads=click.option(
         "--threads",
@@ -164,11 +165,13 @@ def anonymize(
             if table:
                 steps = plan_from_table(reopen, table, search, choice, _run_first_pass).steps(source)
             else:
-                steps = plan_with_people(reopen, search, wants_people, choice, _run_first_pass).steps(source)
+                steps = plan_with_people(reopen, search, source.still, wants_people, choice, _run_first_pass).steps(
+                    source
+                )
         elif table:
             steps = [StoredMasks(table, source, FaceProbe(search))]
         else:
-            steps = masking_steps(source, sensitive(search).tracker(), delay)
+            steps = masking_steps(source, sensitive(search, source.still).tracker(), delay)
 
         if show:
             outputs += window_if_possible(source, paint)

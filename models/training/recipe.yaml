@@ -30,7 +30,7 @@ steps:
     jitter: 0.085
     tilted: 0.08
     passes: 80
-    tuning: 2.7
+    tuning: 6
   verifier:
     after: screen
     crop: {side: 32, span: 1.8, fovea: 0.2}
@@ -44,7 +44,7 @@ steps:
     pages_per_round: 1720
     jitter: 0.085
     passes: 30
-    tuning: 1
+    tuning: 1.7
   arbiter:
     after: screen
     crop: {side: 48, span: 2.4, fovea: 0.35}
@@ -59,7 +59,7 @@ steps:
     jitter: 0.06
     tilted: 0.05
     passes: 5
-    tuning: 0.6
+    tuning: 1.58
   polyvote:
     kind: polyvote
     after: context

@@ -181,7 +181,9 @@ def test_a_box_added_by_hand_is_masked_until_its_last_frame(fill, start, frames)
 def test_faces_from_run_are_grown_to_heads(command, fill):
     command("run", film(), "--no-show", "--tracks", "faces.jsonl")
     fill("in.mp4", "-o", "out.mp4", "--from-tracks", "faces.jsonl")
-    assert filled(images("out.mp4")[0], BOXES + (-3, -10, 3, 0), 1) == [True, True]  # noqa: RUF005
+    picture = images("out.mp4")[0]
+    assert filled(picture, BOXES, 1) == [True, True]
+    assert filled(picture, BOXES + (-3, -10, 3, 0), 0.99) == [True, True]  # an oval may miss a corner  # noqa: RUF005
 
 
 def with_face(**face):

@@ -271,6 +271,7 @@ def test_the_grid_finds_what_a_comparison_with_every_box_does(seed, count):
     ("still", "scores", "angles", "wanted"),
     [
         (True, [0.06], [0], []),
+        (True, [0.3, 0.06, 0.3], [0, 0, 180], [1]),
         (False, [0.06], [0], [1]),
         (False, [0.9, 0.06, 0.06], [0, 30, 180], [1, 2]),
         (True, [0.9, 0.06], [0, 180], [1, 2]),

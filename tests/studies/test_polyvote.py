@@ -117,7 +117,7 @@ def test_damaged_voters_are_refused(weights, name, damage):
         ({"polyvote": {"voters": 4}}, "steps.polyvote: voters must be odd"),
         ({"polyvote": {"patch": 99}}, "patch must fit"),
         ({"polyvote": {"layers": []}}, "unknown key 'layers'; choose from kind, after, crop, voters"),
-        ({"screen": {"voters": 3}}, "steps.screen: unknown key 'voters'; choose from after, crop, layers"),
+        ({"screen": {"voters": 3}}, "steps.screen: unknown key 'voters'; choose from layers, examples"),
         ({"screen": 3}, "a step holds"),
     ],
 )
