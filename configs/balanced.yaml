@@ -4,11 +4,11 @@ min_score: 0.5
 levels_per_octave: 1.5
 turned_share: 0.55
 lone_penalty: 1
-prenetwork: {passes: 4400, leniency: 1.4}
+prenetwork: {passes: 4300, leniency: 1.3}
 modules: [context, screen, verifier, refit, arbiter]
 stages:
-  context: {passes: 470, leniency: 1.25, overlap: 0.55}
-  screen: {passes: 15, leniency: 1.5, overlap: 0.7}
+  context: {passes: 440, leniency: 1.15, overlap: 0.55}
+  screen: {passes: 14, leniency: 1.4, overlap: 0.7}
   verifier: {passes: 30, overlap: 0.4}
   refit: {network: verifier, mirror: true, passes: 100, overlap: 0.4, sure: 0.99, hopeless: 0.01, carry: 0.55}
-  arbiter: {passes: 100, overlap: 0.4, sure: 0.88, hopeless: 0.03, carry: 0.45}
+  arbiter: {passes: 100, overlap: 0.4, sure: 0.88, hopeless: 0.035, carry: 0.4}

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..simd import EVEN_PIXELS, VECTOR, even_pixels, inlined, kernel, load_words, mean_bytes, store_words
+from ..simd import EVEN_PIXELS, VECTOR, even_pixels, inlined, kernel, load_words, mean_bytes, prefetch, store_words
 
 _SHORTEST_SIDE = 16
+_ROWS_AHEAD = 4
 _NO_HALVINGS = np.empty(0, np.uint8)
 
 
@@ -67,6 +68,8 @@ def _halve(image: np.ndarray, target: np.ndarray, start: int) -> None:
     for y in range(image.shape[0] // 2):
         for x in range(0, width, EVEN_PIXELS):
             upper, at = 2 * y * row_size + 6 * x, start + (y * width + x) * 3
+            for ahead in (0, VECTOR, row_size, row_size + VECTOR):  # a fresh frame is in main memory
+                prefetch(source, upper + _ROWS_AHEAD * row_size + ahead)
             if upper + row_size + 2 * VECTOR + 3 <= source.size:
                 low, high = _block_means(source, upper, row_size), _block_means(source, upper + VECTOR, row_size)
                 store_words(target, at, even_pixels(low, high))

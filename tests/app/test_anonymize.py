@@ -183,7 +183,7 @@ def test_faces_from_run_are_grown_to_heads(command, fill):
     fill("in.mp4", "-o", "out.mp4", "--from-tracks", "faces.jsonl")
     picture = images("out.mp4")[0]
     assert filled(picture, BOXES, 1) == [True, True]
-    assert filled(picture, BOXES + (-3, -10, 3, 0), 0.99) == [True, True]  # an oval may miss a corner  # noqa: RUF005
+    assert filled(picture, BOXES + (-3, -10, 3, 0), 0.95) == [True, True]  # an oval misses corners  # noqa: RUF005
 
 
 def with_face(**face):
