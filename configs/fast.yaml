@@ -4,7 +4,7 @@ levels_per_octave: 1.5
 prenetwork: {passes: 3300, leniency: 1}
 modules: [context, screen, verifier]
 stages:
-  context: {passes: 270, leniency: 1, overlap: 0.55}
+  context: {passes: 270, overlap: 0.55}
   screen: {passes: 10, leniency: 1, overlap: 0.5}
   verifier: {passes: 3}
 tracking:

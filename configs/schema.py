@@ -9,15 +9,14 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class Prenetwork(Section):
+class Threshold(Section):
     passes: float = Field(gt=0)
-    leniency: float = Field(default=1, ge=0.25, le=16)
+    leniency: float = Field(default=1, ge=1, le=16)
+    strictness: float = Field(default=1, ge=1, le=16)
 
 
-class Stage(Section):
+class Stage(Threshold):
     network: str | None = None
-    passes: float = Field(gt=0)
-    leniency: float = Field(default=1, ge=0.25, le=16)
     overlap: float = Field(default=0.5, gt=0, le=1)
     sure: float = Field(default=1, gt=0, le=1)
     hopeless: float = Field(default=0, ge=0, lt=1)
@@ -43,7 +42,7 @@ class Config(Section):
     levels_per_octave: float = Field(default=3, ge=1, le=6)
     turned_share: float = Field(default=1, gt=0, le=1)
     lone_penalty: float = Field(default=0, ge=0, le=4)
-    prenetwork: Prenetwork
+    prenetwork: Threshold
     modules: tuple[str, ...] = Field(min_length=1)
     stages: dict[str, Stage]
     tracking: Tracking = Tracking()
@@ -56,7 +55,7 @@ class Config(Section):
         return self
 
     def with_passes_scaled(self, factor: float) -> Self:
-        def scaled(stage: Prenetwork | Stage) -> Prenetwork | Stage:
+        def scaled(stage: Threshold) -> Threshold:
             return stage.model_copy(update={"passes": stage.passes * factor})
 
         stages = {name: scaled(stage) for name, stage in self.stages.items()}

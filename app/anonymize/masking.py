@@ -31,18 +31,11 @@ _SENSITIVE = {
     "tracking": {"find_within": 0, "skip_unchanged": True, "sweep_every": 2 * LEAST_REACH, "identify_every": 0},
 }
 _FOR_PHOTOGRAPHS = {"min_score": defaults.ANONYMIZE_PHOTO_MIN_SCORE}
-# In video a face has many chances to be found, and a false box lingers as a mask. So large boxes get no leniency,
-# and one that any of the last stages all but rules out is dropped.
+# In video a face has many chances to be found, and a false box lingers as a mask. So one that any of the last
+# stages all but rules out is dropped.
 _FOR_VIDEO = {
     "min_score": defaults.ANONYMIZE_MIN_SCORE,
-    "prenetwork": {"leniency": 1},
-    "stages": {
-        "context": {"leniency": 1},
-        "screen": {"leniency": 1},
-        "verifier": {"passes": 7},
-        "refit": {"passes": 4},
-        "arbiter": {"passes": 2},
-    },
+    "stages": {"verifier": {"passes": 7}, "refit": {"passes": 4}, "arbiter": {"passes": 2}},
 }
 
 

@@ -58,9 +58,9 @@ class Cascade:
         # glibc keeps twice the largest block yet freed. With less, each frame's buffers would be paged in afresh.
         np.empty(_LARGEST_BLOCK, np.uint8)
         self._scaled = config.with_passes_scaled(config.turned_share) if any_angle else config
-        weights, prenetwork = self._weights("prenetwork"), self._scaled.prenetwork
+        weights = self._weights("prenetwork")
         self._prenetwork = pack_prenetwork(weights)
-        self._thresholds = thresholds_by_size(weights, prenetwork.passes, prenetwork.leniency)
+        self._thresholds = thresholds_by_size(weights, self._scaled.prenetwork)
         self._listed = config.modules if modules is None else modules
         self.modules = [(each, self.module(each)) if isinstance(each, str) else ("own", each) for each in self._listed]
 

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from ...configs.schema import Threshold
 from ..nn.model_file import Weights
 from ..simd import inlined
 from .pyramid import FACE_SIZE, FACE_WIDTH
@@ -18,9 +19,11 @@ _WIDTHS = np.arange(_SIZE_STEP / 2, _WIDEST * FACE_SIZE / FACE_WIDTH, _SIZE_STEP
 PASS_ALL = np.full(len(_WIDTHS), -np.inf, np.float32)
 
 
-def thresholds_by_size(weights: Weights, passes: float, leniency: float) -> np.ndarray:
-    """Logits, for `threshold_for`. Each doubling of a face's width multiplies `passes` by `leniency`."""
-    return weights.threshold(passes * leniency ** np.log2(_WIDTHS / _PLAIN_WIDTH)).astype(np.float32)
+def thresholds_by_size(weights: Weights, threshold: Threshold) -> np.ndarray:
+    """Logits, for `threshold_for`."""
+    octaves = np.log2(_WIDTHS / _PLAIN_WIDTH)
+    factors = np.where(octaves > 0, threshold.leniency, threshold.strictness) ** octaves
+    return weights.threshold(threshold.passes * factors).astype(np.float32)
 
 
 @inlined

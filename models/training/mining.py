@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from ...configs.schema import Config, Prenetwork, Stage
+from ...configs.schema import Config, Stage, Threshold
 from ...detector.cascade.candidates import ANGLE, COLUMNS, HEIGHT, LOGIT, WIDTH, X, Y
 from ...detector.cascade.cascade import Cascade
 from ...detector.cascade.crops import crop_angle
@@ -49,7 +49,7 @@ def cascade_before(
     config = Config.model_construct(  # unchecked, since no module comes before the first
         min_face=min_face,
         min_score=0,
-        prenetwork=Prenetwork(passes=recipe.windows_passed, leniency=leniency),
+        prenetwork=Threshold(passes=recipe.windows_passed, leniency=leniency),
         modules=earlier,
         stages={module: Stage(passes=recipe.steps[module].passes, leniency=leniency) for module in earlier},
     )

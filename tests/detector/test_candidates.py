@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from facesieve.configs.schema import Threshold
 from facesieve.detector.cascade.candidates import ANGLE, COLUMNS, HEIGHT, LOGIT, X, corners
 from facesieve.detector.cascade.modules.experts import GATE, Decoding, decode
 from facesieve.detector.cascade.pyramid import FACE_SIZE, FACE_WIDTH
@@ -83,7 +84,7 @@ def test_experts_are_mixed_by_their_gates_and_turned_into_the_frame(mirrored, an
 
 def test_thresholds_follow_the_size_of_the_face():
     weights = Weights("any", calibration=np.float32([[0, 9], [1e4, 9 - np.log1p(1e4)]]))
-    thresholds = thresholds_by_size(weights, passes=100, leniency=3)
+    thresholds = thresholds_by_size(weights, Threshold(passes=100, leniency=3, strictness=2))
     sizes = np.array([10, 20, 40, 160, 1000]) * FACE_SIZE / FACE_WIDTH
     passes = [np.expm1(9 - threshold_for.py_func(thresholds, size)) for size in sizes]
-    assert passes == pytest.approx([100 / 3, 100, 300, 2700, 2700], rel=0.1)
+    assert passes == pytest.approx([50, 100, 300, 2700, 2700], rel=0.1)

@@ -40,4 +40,4 @@ class TrainedModule(Module):
     """A module that runs one of a model's networks."""
 
     def __init__(self, weights: Weights, stage: Stage) -> None:
-        super().__init__(stage, thresholds_by_size(weights, stage.passes, stage.leniency))
+        super().__init__(stage, thresholds_by_size(weights, stage))
