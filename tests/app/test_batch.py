@@ -237,7 +237,7 @@ def test_a_record_from_before_warnings_were_stored_still_opens(batch):
     assert batch("in").exit_code == 0 and summary() == {"./a.jpg": "skipped"}
 
 
-@pytest.mark.parametrize(("options", "added"), [([], ".jsonl"), (["--anonymize"], ".jpg")])
+@pytest.mark.parametrize(("options", "added"), [([], ".jsonl"), (["--anonymize", "--min-score", "0.5"], ".jpg")])
 def test_photographs_are_found_by_their_content(batch, options, added):
     names = ["b.jfif", "c.mpo", "d", "e.heic", "f.mp4", "g.avif", "h.HEIC"]
     for name in names[:5]:
